@@ -1,0 +1,1 @@
+//! Exact line coverage for HIP kernels, with or without a GPU.

@@ -1,0 +1,1 @@
+//! Executes AMDGPU kernels on the CPU.

@@ -1,0 +1,1 @@
+//! Decodes AMDGPU machine code.

@@ -1,0 +1,89 @@
+//! `manifest.toml`: what a sidecar holds.
+
+use serde::{Deserialize, Serialize};
+
+/// The newest manifest format, and the one that is written.
+pub const FORMAT: u32 = 1;
+/// The manifest's name inside a sidecar.
+pub const FILE_NAME: &str = "manifest.toml";
+/// A sidecar is a folder named after its binary, with this added.
+pub const SIDECAR_SUFFIX: &str = ".hipcov";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("not a hipcov manifest: {0}")]
+    Syntax(#[from] toml::de::Error),
+    #[error("manifest format {0} is newer than this hipcov reads ({FORMAT}); upgrade hipcov")]
+    Newer(u32),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub binary: Binary,
+    /// Absent when the host code has no coverage mapping.
+    pub host: Option<Host>,
+    #[serde(default, rename = "target", skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<Target>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binary {
+    /// The linked file's name, without its folder.
+    pub name: String,
+    /// In lower-case hex, as in the host profiles that the binary writes.
+    pub build_id: Option<String>,
+    /// As the compiler names itself, such as `clang version 21.1.8`.
+    pub compiler: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    /// An ELF file with the binary's mapping sections, function names and build ID.
+    pub object: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    /// The target ID, such as `gfx1101` or `gfx90a:xnack+`.
+    pub arch: String,
+    /// Every spelling under which the binary's bundles hold this target.
+    pub bundle_ids: Vec<String>,
+    /// An `ar` archive of the code objects. Absent for SPIR-V, which is compiled at load time.
+    pub archive: Option<String>,
+    /// In the archive's order.
+    #[serde(default, rename = "code_object", skip_serializing_if = "Vec::is_empty")]
+    pub code_objects: Vec<CodeObject>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CodeObject {
+    pub member: String,
+    /// In lower-case hex, as in the profiles of this code object.
+    pub build_id: Option<String>,
+    /// False for code that was built without coverage, or has nothing to count.
+    pub has_mapping: bool,
+    /// Mangled names.
+    pub kernels: Vec<String>,
+}
+
+impl Manifest {
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        match toml::from_str::<Self>(text) {
+            Ok(manifest) if manifest.format <= FORMAT => Ok(manifest),
+            Ok(manifest) => Err(Error::Newer(manifest.format)),
+            Err(error) => match toml::from_str::<Version>(text) {
+                Ok(Version { format }) if format > FORMAT => Err(Error::Newer(format)),
+                _ => Err(error.into()),
+            },
+        }
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("a manifest holds only strings, numbers and tables")
+    }
+}

@@ -1,0 +1,1 @@
+//! The coverage model, and one writer per output.

@@ -1,0 +1,1 @@
+//! Builds and caches hipcov's runtimes with the user's compiler.

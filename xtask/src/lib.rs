@@ -1,0 +1,1 @@
+//! Developer commands, and the toolchain roots that they and the tests run in.
