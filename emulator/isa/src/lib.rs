@@ -1,1 +1,5 @@
 //! Decodes AMDGPU machine code.
+
+mod target;
+
+pub use target::{Family, Target};
