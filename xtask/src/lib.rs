@@ -1,1 +1,10 @@
-//! Developer commands, and the toolchain roots that they and the tests run in.
+//! The toolchain roots, and the scratch projects that tests and benchmarks run in them.
+
+mod compiler;
+pub mod paths;
+mod project;
+mod root;
+
+pub use compiler::Compiler;
+pub use project::{Output, Project, quote};
+pub use root::{Root, Sandbox};

@@ -1,0 +1,50 @@
+//! The compilers that hipcov is tested with.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::Root;
+
+/// A clang in one of the roots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    /// The one that hipcc uses in the stable root.
+    Clang17 = 17,
+    Clang19 = 19,
+    /// The one that hipcc uses in the unstable root.
+    Clang21 = 21,
+    Clang22 = 22,
+    Clang23 = 23,
+}
+
+impl Compiler {
+    pub const ALL: [Self; 5] = [
+        Self::Clang17,
+        Self::Clang19,
+        Self::Clang21,
+        Self::Clang22,
+        Self::Clang23,
+    ];
+
+    pub fn version(self) -> u32 {
+        self as u32
+    }
+
+    pub fn root(self) -> Root {
+        match self {
+            Self::Clang17 | Self::Clang19 => Root::Stable,
+            Self::Clang21 | Self::Clang22 | Self::Clang23 => Root::Unstable,
+        }
+    }
+
+    /// The folder, inside the root, with this version's `clang++`, `llvm-cov` and so on.
+    pub fn bin_dir(self) -> PathBuf {
+        format!("/usr/lib/llvm-{}/bin", self.version()).into()
+    }
+}
+
+impl fmt::Display for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "clang {}", self.version())
+    }
+}
