@@ -1,0 +1,133 @@
+//! The data folder: what `hipcov run` and the collector leave for a report.
+//!
+//! ```text
+//! hipcov-data/
+//!   run-1798197000-k3Zq81/     one `hipcov run`
+//!     run.toml                 the command, and the machine's GPUs
+//!     5f0c….process            one process: what it loaded, and whether it saved its counts
+//!     host.5f0c…-1.profraw
+//!     gfx1101.5f0c…-2.profraw
+//!   other.profraw              loose profiles count too
+//! ```
+//!
+//! Every name is unique and runs may lie at any depth, so folders add up by copying.
+
+mod fields;
+mod process;
+mod run;
+mod tag;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use process::Process;
+pub use run::{NoDeviceProfile, Run, RunRecord};
+pub use tag::{Side, Tag};
+
+/// The version of run records, process records and tags.
+pub const FORMAT: u32 = 1;
+/// The data folder's name when the user gives none.
+pub const DEFAULT_FOLDER: &str = "hipcov-data";
+/// The file that makes a folder a run.
+pub const RUN_FILE: &str = "run.toml";
+pub const PROFILE_EXTENSION: &str = "profraw";
+pub const PROCESS_EXTENSION: &str = "process";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("not a hipcov run record: {0}")]
+    Syntax(#[from] toml::de::Error),
+    #[error("damaged {0}")]
+    Damaged(&'static str),
+    #[error("data format {0} is newer than this hipcov reads ({FORMAT}); upgrade hipcov")]
+    Newer(u32),
+}
+
+/// A file or folder that could not be read, so the data is incomplete.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {error}", path.display())]
+pub struct Unreadable {
+    pub path: PathBuf,
+    pub error: Error,
+}
+
+/// Everything below a data folder, in path order. Profiles are listed, not read.
+#[derive(Debug, Default)]
+pub struct DataFolder {
+    pub runs: Vec<Run>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+impl DataFolder {
+    /// Fails only if `root` itself cannot be listed.
+    pub fn scan(root: &Path) -> io::Result<Self> {
+        let mut data = Self::default();
+        let mut pending = data.add_folder(root)?;
+        while let Some(folder) = pending.pop() {
+            match data.add_folder(&folder) {
+                Ok(subfolders) => pending.extend(subfolders),
+                Err(error) => data.skip(folder, error.into()),
+            }
+        }
+        data.runs.sort_by(|a, b| a.folder.cmp(&b.folder));
+        Ok(data)
+    }
+
+    /// Every profile, with the run that it belongs to.
+    pub fn profiles(&self) -> impl Iterator<Item = (&Path, &Run)> {
+        self.runs
+            .iter()
+            .flat_map(|run| run.profiles.iter().map(move |path| (path.as_path(), run)))
+    }
+
+    pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.runs.iter().flat_map(|run| &run.processes)
+    }
+
+    /// The programs, libraries and module files that ran, once each, by their paths at the time.
+    pub fn binaries(&self) -> Vec<&Path> {
+        let mut paths: Vec<&Path> = self
+            .processes()
+            .flat_map(|process| &process.binaries)
+            .map(PathBuf::as_path)
+            .collect();
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    /// Adds the files of one folder, and returns its subfolders. Links to folders are not followed.
+    fn add_folder(&mut self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut subfolders = Vec::new();
+        let mut files = Vec::new();
+        for entry in folder.read_dir()? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                subfolders.push(entry.path());
+            } else {
+                files.push(entry.path());
+            }
+        }
+        files.sort();
+
+        let mut run = Run {
+            folder: folder.to_owned(),
+            ..Run::default()
+        };
+        for path in files {
+            if let Err(error) = run.add_file(&path) {
+                self.skip(path, error);
+            }
+        }
+        if run.record.is_some() || !run.profiles.is_empty() || !run.processes.is_empty() {
+            self.runs.push(run);
+        }
+        Ok(subfolders)
+    }
+
+    fn skip(&mut self, path: PathBuf, error: Error) {
+        self.unreadable.push(Unreadable { path, error });
+    }
+}

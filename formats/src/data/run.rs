@@ -1,0 +1,132 @@
+//! One `hipcov run`: its record, its files, and why it may have no device profile.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, FORMAT, PROCESS_EXTENSION, PROFILE_EXTENSION, Process, RUN_FILE};
+
+/// `run.toml`, written before the command starts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunRecord {
+    pub format: u32,
+    /// From `--name`.
+    pub name: Option<String>,
+    pub command: Vec<String>,
+    /// The command's working folder.
+    pub directory: String,
+    pub emulated: bool,
+    /// The machine had an AMD GPU that the user could open.
+    pub has_gpu: bool,
+}
+
+impl RunRecord {
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let record: Self = toml::from_str(text)?;
+        match record.format {
+            0 => Err(Error::Damaged("run record")),
+            1..=FORMAT => Ok(record),
+            newer => Err(Error::Newer(newer)),
+        }
+    }
+
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("a run record holds only strings, numbers and flags")
+    }
+}
+
+/// The files of one folder.
+#[derive(Debug, Default)]
+pub struct Run {
+    pub folder: PathBuf,
+    /// Absent for a folder of loose profiles.
+    pub record: Option<RunRecord>,
+    pub processes: Vec<Process>,
+    pub profiles: Vec<PathBuf>,
+}
+
+impl Run {
+    pub(super) fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+        let extension = path.extension().unwrap_or_default();
+        if extension == PROFILE_EXTENSION {
+            self.profiles.push(path.to_owned());
+        } else if extension == PROCESS_EXTENSION {
+            self.processes.push(Process::parse(&fs::read(path)?)?);
+        } else if path.ends_with(RUN_FILE) {
+            self.record = Some(RunRecord::parse(&fs::read_to_string(path)?)?);
+        }
+        Ok(())
+    }
+
+    /// The test name for profiles whose tag gives none.
+    pub fn name(&self) -> Option<&str> {
+        self.record.as_ref()?.name.as_deref()
+    }
+
+    /// Explains a run in which no device profile was found. `built_for` says whether the
+    /// binaries hold code that a processor such as `gfx1101` can run.
+    pub fn why_no_device_profile(&self, built_for: impl Fn(&str) -> bool) -> NoDeviceProfile {
+        let Some(record) = &self.record else {
+            return NoDeviceProfile::Unknown;
+        };
+        let any = |test: fn(&Process) -> bool| self.processes.iter().any(test);
+        let mut gpus: Vec<String> = self.processes.iter().flat_map(|p| p.gpus.clone()).collect();
+        gpus.sort();
+        gpus.dedup();
+
+        if gpus.is_empty() && !record.emulated && !record.has_gpu {
+            NoDeviceProfile::NoGpu
+        } else if any(|process| process.lost || process.loaded_counters) {
+            NoDeviceProfile::Lost
+        } else if self.processes.is_empty() || any(|process| !process.uncounted_kernels.is_empty())
+        {
+            NoDeviceProfile::NotInstrumented
+        } else if gpus.is_empty() {
+            NoDeviceProfile::GpuNeverStarted
+        } else if gpus.iter().any(|gpu| built_for(gpu)) {
+            NoDeviceProfile::NoKernelLaunched
+        } else {
+            NoDeviceProfile::NoCodeForGpu(gpus)
+        }
+    }
+}
+
+/// Displays as the cause and the remedy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum NoDeviceProfile {
+    NoGpu,
+    GpuNeverStarted,
+    NoKernelLaunched,
+    /// With the processors that the run had.
+    NoCodeForGpu(Vec<String>),
+    NotInstrumented,
+    Lost,
+    /// The profiles were not made by `hipcov run`.
+    Unknown,
+}
+
+impl fmt::Display for NoDeviceProfile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NoGpu => "the machine had no usable AMD GPU; add --emulate to run without one",
+            Self::GpuNeverStarted => "the program never started the GPU",
+            Self::NoKernelLaunched => "the program launched no instrumented kernel",
+            Self::NoCodeForGpu(gpus) => {
+                let gpus = gpus.join(",");
+                return write!(
+                    f,
+                    "the program was not built for this GPU; build it with --offload-arch={gpus}"
+                );
+            }
+            Self::NotInstrumented => {
+                "the code that ran is not instrumented; build it with hipcov-clang++"
+            }
+            Self::Lost => "the profile was lost: the process died or could not write it",
+            Self::Unknown => {
+                "there may have been no GPU, or no kernel launch; use `hipcov run` to learn which"
+            }
+        })
+    }
+}
