@@ -1,10 +1,12 @@
 //! The toolchain roots, and the scratch projects that tests and benchmarks run in them.
 
 mod compiler;
+pub mod dist;
+pub mod machine;
 pub mod paths;
 mod project;
 mod root;
 
 pub use compiler::Compiler;
 pub use project::{Output, Project, quote};
-pub use root::{Root, Sandbox};
+pub use root::{Contents, Root, Sandbox};

@@ -2,19 +2,31 @@
 
 mod bench;
 mod cargo;
+mod demo;
+mod exec;
+mod test;
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 
 use anyhow::Result;
 use clap::Parser;
+use xtask::{dist, paths};
 
 /// Developer commands for hipcov
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    /// Build an example, run its tests on the emulator and print their coverage
+    Demo(cargo::Programs),
+    /// Check formatting and lints, and run every test
+    Test(test::Args),
+    /// Run a command in a toolchain root, with this checkout's hipcov on PATH
+    Exec(exec::Args),
     /// Measure hipcov against its peers
     Bench(bench::Args),
+    /// Make the release archive, in target/dist
+    Dist(cargo::Programs),
     #[command(hide = true)]
     Measure(bench::measure::Args),
 }
@@ -28,7 +40,14 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Demo(programs) => demo::run(programs)?,
+        Command::Test(args) => test::run(args)?,
+        Command::Exec(args) => return exec::run(args),
         Command::Bench(args) => bench::run(args)?,
+        Command::Dist(programs) => {
+            let archive = dist::archive(&programs.dir()?, &paths::target_dir().join("dist"))?;
+            println!("{}", archive.display());
+        }
         Command::Measure(args) => return bench::measure::run(args),
     }
     Ok(ExitCode::SUCCESS)

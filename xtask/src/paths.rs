@@ -61,3 +61,17 @@ pub fn user_cache() -> Result<PathBuf> {
     };
     Ok(base.join("hipcov"))
 }
+
+/// Copies a file, or a folder with all it holds, making the folders above `to`.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    if from.is_dir() {
+        for entry in fs_err::read_dir(from)? {
+            let entry = entry?;
+            copy(&entry.path(), &to.join(entry.file_name()))?;
+        }
+    } else {
+        fs_err::create_dir_all(to.parent().context("a file is in a folder")?)?;
+        fs_err::copy(from, to)?;
+    }
+    Ok(())
+}

@@ -137,7 +137,11 @@ impl Project {
     /// Copies a file of the checkout, or a folder's contents, into a folder of the project.
     #[track_caller]
     pub fn copy_into(&self, source: impl AsRef<Path>, folder: impl AsRef<Path>) -> &Self {
-        copy_into(&paths::checkout().join(source), &self.path(folder)).unwrap();
+        let (source, mut to) = (paths::checkout().join(source), self.path(folder));
+        if !source.is_dir() {
+            to.push(source.file_name().expect("a file has a name"));
+        }
+        paths::copy(&source, &to).unwrap();
         self
     }
 
@@ -210,23 +214,6 @@ impl Drop for Project {
             eprintln!("kept {} ({})", self.dir.display(), self.compiler);
         }
     }
-}
-
-fn copy_into(source: &Path, folder: &Path) -> Result<()> {
-    fs_err::create_dir_all(folder)?;
-    if !source.is_dir() {
-        fs_err::copy(source, folder.join(source.file_name().unwrap_or_default()))?;
-        return Ok(());
-    }
-    for entry in fs_err::read_dir(source)? {
-        let entry = entry?;
-        if entry.path().is_dir() {
-            copy_into(&entry.path(), &folder.join(entry.file_name()))?;
-        } else {
-            copy_into(&entry.path(), folder)?;
-        }
-    }
-    Ok(())
 }
 
 /// How a script ended. `Display` shows all of it.

@@ -5,10 +5,10 @@
 pub mod measure;
 mod table;
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail};
-use xtask::paths;
+use xtask::{Contents, Root, paths};
+
+use crate::cargo::Programs;
 
 type Area = (&'static str, fn() -> Result<()>);
 
@@ -20,9 +20,8 @@ const AREAS: &[Area] = &[
 pub struct Args {
     /// The areas to measure; all of them by default
     areas: Vec<String>,
-    /// Measure the programs in this folder, instead of making a release build
-    #[arg(long, value_name = "DIR")]
-    programs: Option<PathBuf>,
+    #[command(flatten)]
+    programs: Programs,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -30,10 +29,8 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(unknown) = args.areas.iter().find(|a| !names.contains(&a.as_str())) {
         bail!("no area is named {unknown}; try {}", names.join(", "));
     }
-    paths::use_programs(match args.programs {
-        Some(dir) => fs_err::canonicalize(dir)?,
-        None => crate::cargo::build_release()?,
-    });
+    Root::Unstable.set_up(Contents::Everything)?;
+    paths::use_programs(args.programs.dir()?);
     for (name, run) in AREAS {
         if args.areas.is_empty() || args.areas.iter().any(|area| area == name) {
             println!("## {name}\n");

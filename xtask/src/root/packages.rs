@@ -1,0 +1,54 @@
+//! What the roots hold. An existing root follows additions to these lists.
+
+use std::collections::BTreeSet;
+
+use crate::{Compiler, Root};
+
+/// No name here has a version number in it, so the demo outlives any release of unstable.
+const HIP: &[&str] = &["cmake", "g++", "hipcc", "libamdhip64-dev", "make"];
+
+const UNSTABLE_TEST_TOOLS: &[&str] = &[
+    "ccache",
+    "git",
+    "lcov",
+    "libgtest-dev",
+    "libhipcub-dev",
+    "libhsa-runtime-dev",
+    "librocprim-dev",
+    "librocrand-dev",
+    "librocrand1-tests",
+    "librocthrust-dev",
+    "libxml2-utils",
+    "meson",
+    "mold",
+    "ninja-build",
+    "openmpi-bin",
+    "python3",
+    "sccache",
+];
+
+/// How much of a root a command needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents {
+    /// hipcc with its own clang, the HIP runtime, CMake and Make.
+    Hip,
+    /// Also every other compiler, library and tool that the tests use.
+    Everything,
+}
+
+pub(super) fn wanted(root: Root, contents: Contents) -> BTreeSet<String> {
+    let mut packages: BTreeSet<String> = HIP.iter().map(|name| name.to_string()).collect();
+    if contents == Contents::Hip {
+        return packages;
+    }
+    for compiler in Compiler::ALL.into_iter().filter(|c| c.root() == root) {
+        let version = compiler.version();
+        let tools = ["clang", "clang-tools", "lld", "llvm"];
+        packages.extend(tools.map(|tool| format!("{tool}-{version}")));
+        packages.insert(format!("libclang-rt-{version}-dev"));
+    }
+    if root == Root::Unstable {
+        packages.extend(UNSTABLE_TEST_TOOLS.iter().map(|name| name.to_string()));
+    }
+    packages
+}
