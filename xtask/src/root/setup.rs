@@ -131,6 +131,8 @@ fn mend(dir: &Path) -> Result<()> {
 /// Runs a script as the root's administrator, with the whole of it writable.
 fn change<'a>(dir: &Path, script: &'a str, args: impl IntoIterator<Item = &'a str>) -> Result<()> {
     let mut words = vec!["--bind", ".", "/", "--dev", "/dev", "--proc", "/proc"];
+    // Packages must leave the machine's kernel alone; procps would apply the root's settings to it.
+    words.extend(["--ro-bind", "/proc/sys", "/proc/sys"]);
     for file in ["/etc/hosts", "/etc/resolv.conf"] {
         words.extend(["--ro-bind-try", file, file]);
     }
@@ -143,6 +145,7 @@ fn change<'a>(dir: &Path, script: &'a str, args: impl IntoIterator<Item = &'a st
     words.extend(["sh", "-ec", script, "sh"]);
     words.extend(args);
     let command = cmd("bwrap", words).dir(dir).env("LC_ALL", "C");
+    let command = command.env("container", "bwrap");
     let status = command.stdout_to_stderr().unchecked().run()?.status;
     anyhow::ensure!(status.success(), "{status}");
     Ok(())
