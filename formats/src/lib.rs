@@ -1,10 +1,16 @@
 //! The files that hipcov reads and writes: bytes in, typed values out.
 
+pub mod archive;
+pub mod bundle;
+pub mod code_object;
 mod cursor;
 pub mod data;
+pub mod filter;
+pub mod linked;
 pub mod manifest;
 pub mod mapping;
 pub mod profile;
 pub mod sources;
 
 pub use cursor::Malformed;
+pub mod stamp;

@@ -1,6 +1,11 @@
 //! `manifest.toml`: what a sidecar holds.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
+
+use crate::filter::Filter;
+use crate::stamp::Mode;
 
 /// The newest manifest format, and the one that is written.
 pub const FORMAT: u32 = 1;
@@ -20,11 +25,16 @@ pub enum Error {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     pub format: u32,
+    /// Absent when no object of the binary was compiled through hipcov.
+    pub mode: Option<Mode>,
     pub binary: Binary,
     /// Absent when the host code has no coverage mapping.
     pub host: Option<Host>,
     #[serde(default, rename = "target", skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<Target>,
+    /// The distinct filters that its objects were compiled with, unless none had any.
+    #[serde(default, rename = "filter", skip_serializing_if = "Vec::is_empty")]
+    pub filters: Vec<Filter>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +91,18 @@ impl Manifest {
                 _ => Err(error.into()),
             },
         }
+    }
+
+    /// Whether a source file was instrumented. Clang maps the unused inline functions of
+    /// filtered files all the same, and those must not pass for uncovered code.
+    pub fn reports(&self, source: &Path) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| filter.admits(source))
+    }
+
+    /// Whether an include pattern names a source file, which may be a system header.
+    pub fn asks_for(&self, source: &Path) -> bool {
+        let names = |filter: &Filter| !filter.include.is_empty() && filter.admits(source);
+        self.filters.iter().any(names)
     }
 
     pub fn to_toml(&self) -> String {

@@ -1,0 +1,120 @@
+//! Code objects: the ELF files that an AMD GPU runs.
+
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, elf};
+use serde::Deserialize;
+
+const NT_AMDGPU_METADATA: u32 = 32;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("not a readable ELF file: {0}")]
+    Elf(#[from] object::Error),
+    #[error("not AMD GPU code")]
+    Machine,
+    #[error("its AMDGPU metadata is missing")]
+    NoMetadata,
+    #[error("its AMDGPU metadata is damaged: {0}")]
+    Metadata(#[from] rmp_serde::decode::Error),
+}
+
+pub struct CodeObject<'a>(ElfFile64<'a, LittleEndian>);
+
+/// What the compiler tells the HIP runtime about a code object.
+#[derive(Debug, Deserialize)]
+pub struct Metadata {
+    #[serde(rename = "amdhsa.target", default)]
+    target: String,
+    #[serde(rename = "amdhsa.kernels", default)]
+    pub kernels: Vec<Kernel>,
+}
+
+/// A kernel's use of the GPU. Scratch and registers are per work-item, shared memory per workgroup.
+#[derive(Debug, Deserialize)]
+pub struct Kernel {
+    /// Mangled.
+    #[serde(rename = ".name")]
+    pub name: String,
+    #[serde(rename = ".private_segment_fixed_size")]
+    pub scratch_bytes: u64,
+    #[serde(rename = ".group_segment_fixed_size")]
+    pub shared_bytes: u64,
+    #[serde(rename = ".vgpr_count")]
+    pub vector_registers: u32,
+    #[serde(rename = ".sgpr_count")]
+    pub scalar_registers: u32,
+    #[serde(rename = ".agpr_count", default)]
+    pub accumulation_registers: u32,
+    #[serde(rename = ".vgpr_spill_count", default)]
+    pub vector_spills: u32,
+    #[serde(rename = ".sgpr_spill_count", default)]
+    pub scalar_spills: u32,
+    /// The compiler could not bound the stack: the kernel recurses or calls indirectly.
+    #[serde(rename = ".uses_dynamic_stack", default)]
+    pub dynamic_stack: bool,
+}
+
+impl Metadata {
+    /// Such as `gfx90a:xnack+`.
+    pub fn target_id(&self) -> &str {
+        self.target.split_once("--").map_or("", |(_, id)| id)
+    }
+}
+
+impl<'a> CodeObject<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        let file = ElfFile64::parse(bytes)?;
+        if file.elf_header().e_machine(LittleEndian) != elf::EM_AMDGPU {
+            return Err(Error::Machine);
+        }
+        Ok(Self(file))
+    }
+
+    /// False for a relocatable object, which no GPU can load.
+    pub fn is_linked(&self) -> bool {
+        self.0.kind() == object::ObjectKind::Dynamic
+    }
+
+    pub fn build_id(&self) -> Result<Option<&'a [u8]>, Error> {
+        Ok(self.0.build_id()?)
+    }
+
+    pub fn section(&self, name: &str) -> Result<Option<&'a [u8]>, Error> {
+        let section = self.0.section_by_name(name);
+        Ok(section.map(|section| section.data()).transpose()?)
+    }
+
+    /// Mangled and sorted. Cheaper than reading the metadata.
+    pub fn kernel_names(&self) -> Vec<String> {
+        let symbols = self.0.dynamic_symbols();
+        let descriptors = symbols.filter_map(|symbol| symbol.name().ok()?.strip_suffix(".kd"));
+        // The compiler runs device constructors and destructors through kernels of its own.
+        let users = descriptors.filter(|name| !name.starts_with("amdgcn.device."));
+        let mut names: Vec<String> = users.map(str::to_owned).collect();
+        names.sort();
+        names
+    }
+
+    pub fn metadata(&self) -> Result<Metadata, Error> {
+        let mut whole: Option<Metadata> = None;
+        for section in self.0.elf_section_table().iter() {
+            for note in section
+                .notes(LittleEndian, self.0.data())?
+                .into_iter()
+                .flatten()
+            {
+                let note = note?;
+                if note.name() != b"AMDGPU" || note.n_type(LittleEndian).0 != NT_AMDGPU_METADATA {
+                    continue;
+                }
+                // Each object that went into the link brings a note.
+                let part: Metadata = rmp_serde::from_slice(note.desc())?;
+                match &mut whole {
+                    Some(whole) => whole.kernels.extend(part.kernels),
+                    None => whole = Some(part),
+                }
+            }
+        }
+        whole.ok_or(Error::NoMetadata)
+    }
+}

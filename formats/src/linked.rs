@@ -1,0 +1,90 @@
+//! What a sidecar takes from a linked host file.
+
+use std::io::{Read, Seek};
+
+use object::read::ReadCache;
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection, SectionKind, elf, write};
+
+use crate::bundle;
+use crate::stamp::{self, Stamp};
+
+/// Present when a file has any function with a coverage mapping.
+pub const FUNCTIONS_SECTION: &str = "__llvm_covfun";
+const MAPPING_SECTIONS: [&str; 3] = [FUNCTIONS_SECTION, "__llvm_covmap", "__llvm_prf_names"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("not a readable 64-bit ELF file: {0}")]
+    Elf(#[from] object::Error),
+    #[error("its mapping cannot be saved: {0}")]
+    Write(#[from] write::Error),
+    #[error("it is an object file; give the program or library that it is linked into")]
+    NotLinked,
+    #[error("its GPU code was moved out after the link; give the file as the linker wrote it")]
+    DeviceCodeRemoved,
+}
+
+pub struct Linked {
+    pub build_id: Option<Vec<u8>>,
+    pub stamps: Vec<Stamp>,
+    /// The first clang that the file's `.comment` section names.
+    pub compiler: Option<String>,
+    /// The offset and size of the offload bundles.
+    pub bundles: Option<(u64, u64)>,
+    /// An ELF file with just the mapping and the build ID, if there is a mapping.
+    pub mapping_object: Option<Vec<u8>>,
+}
+
+impl Linked {
+    /// Reads only the sections that it needs.
+    pub fn read(input: impl Read + Seek) -> Result<Self, Error> {
+        let cache = ReadCache::new(input);
+        let file = ElfFile64::<Endianness, _>::parse(&cache)?;
+        if file.kind() == object::ObjectKind::Relocatable {
+            return Err(Error::NotLinked);
+        }
+        let contents = |name: &str| match file.section_by_name(name) {
+            Some(section) => section.data(),
+            None => Ok(&[][..]),
+        };
+        let bundles = match file.section_by_name(bundle::SECTION) {
+            Some(section) => Some(section.file_range().ok_or(Error::DeviceCodeRemoved)?),
+            None => None,
+        };
+        let build_id = file.build_id()?;
+
+        let mut mapping_object = None;
+        if !contents(FUNCTIONS_SECTION)?.is_empty() {
+            let (format, machine) = (object::BinaryFormat::Elf, file.architecture());
+            let mut object = write::Object::new(format, machine, file.endianness());
+            for name in MAPPING_SECTIONS {
+                let section = object.add_section(Vec::new(), name.into(), SectionKind::Other);
+                object.set_section_data(section, contents(name)?, 8);
+            }
+            if let Some(id) = build_id {
+                let name = b".note.gnu.build-id".into();
+                let section = object.add_section(Vec::new(), name, SectionKind::Note);
+                object.set_section_data(section, build_id_note(id), 4);
+            }
+            mapping_object = Some(object.write()?);
+        }
+
+        let comment = String::from_utf8_lossy(contents(".comment")?);
+        let compiler = comment.split('\0').find(|name| name.contains("clang"));
+        Ok(Self {
+            build_id: build_id.map(<[u8]>::to_vec),
+            stamps: Stamp::find_all(contents(stamp::SECTION)?).collect(),
+            compiler: compiler.map(str::to_owned),
+            bundles,
+            mapping_object,
+        })
+    }
+}
+
+fn build_id_note(id: &[u8]) -> Vec<u8> {
+    let header = [4, id.len() as u32, elf::NT_GNU_BUILD_ID.0].map(u32::to_le_bytes);
+    let mut note = [header.as_flattened(), b"GNU\0", id].concat();
+    note.resize(note.len().next_multiple_of(4), 0);
+    note
+}
