@@ -1,1 +1,25 @@
-//! A software HSA runtime.
+//! A software HSA runtime: what AMD's HIP library expects of `libhsa-runtime64.so.1`, with
+//! [`hipcov_exec`] in place of the GPU.
+//!
+//! Its only interface is the C functions in `api`.
+
+mod abi;
+mod api;
+mod bell;
+mod blit;
+mod copy;
+mod dispatch;
+mod fault;
+mod fork;
+mod handlers;
+mod image;
+mod loader;
+mod memory;
+mod process;
+mod queue;
+mod runtime;
+mod settings;
+mod signal;
+mod source_lines;
+mod target_choice;
+mod topology;

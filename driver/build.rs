@@ -1,0 +1,27 @@
+//! Links `hipcov-emulator` as a stand-in for ROCr's shared library.
+//!
+//! It is declared as a program because `cargo install` installs nothing else.
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+/// HIP asks for each function at ROCr's symbol version.
+const VERSION_SCRIPT: &str = "ROCR_1 { global: hsa_*; local: *; };\n";
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let folder = env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?;
+    let script = PathBuf::from(folder).join("emulator.map");
+    fs::write(&script, VERSION_SCRIPT)?;
+    for argument in [
+        "-shared",
+        "-Wl,-soname,libhsa-runtime64.so.1",
+        // Its threads and exit hooks outlive a dlclose of HIP.
+        "-Wl,-z,nodelete",
+        "-Xlinker",
+        &format!("--version-script={}", script.display()),
+    ] {
+        println!("cargo::rustc-link-arg-bin=hipcov-emulator={argument}");
+    }
+    Ok(())
+}

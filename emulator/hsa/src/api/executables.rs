@@ -1,0 +1,164 @@
+//! Loading code objects, and finding their symbols.
+
+use super::call;
+use super::loader_extension::lock_loader;
+use crate::abi::{Handle, Info, Out, Status, Text, UserData, require};
+use crate::image::{Storage, Symbol};
+use crate::loader;
+use crate::topology::Agent;
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_code_object_reader_create_from_memory(
+    start: u64,
+    size: u64,
+    reader: Out<Handle>,
+) -> Status {
+    call(|runtime| {
+        require(start != 0 && size != 0, Status::ERROR_INVALID_ARGUMENT)?;
+        reader.set(
+            runtime
+                .state()
+                .loader
+                .create_reader(Storage { start, size }),
+        )
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_code_object_reader_destroy(reader: Handle) -> Status {
+    call(|runtime| runtime.state().loader.destroy_reader(reader))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_create_alt(
+    _profile: u32,
+    _rounding: u32,
+    _options: Text,
+    executable: Out<Handle>,
+) -> Status {
+    call(|runtime| {
+        let _lock = lock_loader();
+        executable.set(runtime.state().loader.create_executable())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_destroy(executable: Handle) -> Status {
+    call(|runtime| {
+        let _lock = lock_loader();
+        loader::destroy(runtime, executable)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_agent_global_variable_define(
+    executable: Handle,
+    agent: Handle,
+    name: Text,
+    address: u64,
+) -> Status {
+    call(|runtime| {
+        let agent = Agent::find(runtime, agent)?;
+        (runtime.state().loader).define_variable(executable, agent, name.get()?, address)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_load_agent_code_object(
+    executable: Handle,
+    agent: Handle,
+    reader: Handle,
+    _options: Text,
+    loaded: Out<Handle>,
+) -> Status {
+    call(|runtime| {
+        let agent = Agent::find_gpu(runtime, agent)?;
+        let storage = runtime.state().loader.reader(reader)?;
+        // SAFETY: HSA obliges the caller to keep a reader's memory until the reader is destroyed.
+        let bytes =
+            unsafe { std::slice::from_raw_parts(storage.start as _, storage.size as usize) };
+        loaded.offer(loader::load(runtime, executable, agent, storage, bytes)?);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_freeze(executable: Handle, _options: Text) -> Status {
+    call(|runtime| loader::freeze(runtime, executable))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_get_info(executable: Handle, attribute: u32, info: Info) -> Status {
+    call(|runtime| {
+        let frozen = runtime.state().loader.executable(executable)?.frozen;
+        match attribute {
+            1 | 3 => info.set(0u32), // PROFILE: base; DEFAULT_FLOAT_ROUNDING_MODE
+            2 => info.set(u32::from(frozen)), // STATE
+            _ => Err(Status::ERROR_INVALID_ARGUMENT),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_get_symbol_by_name(
+    executable: Handle,
+    name: Text,
+    agent: Option<&Handle>,
+    symbol: Out<Handle>,
+) -> Status {
+    call(|runtime| {
+        let name = name.get()?;
+        let state = runtime.state();
+        let found = (state.loader.executable(executable)?.images.iter())
+            .filter(|image| Some(&image.agent.handle()) == agent)
+            .find_map(|image| image.symbol(name));
+        symbol.set(found.ok_or(Status::ERROR_INVALID_SYMBOL_NAME)?.handle())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_iterate_symbols(
+    executable: Handle,
+    visitor: Option<extern "C" fn(Handle, Handle, UserData) -> Status>,
+    data: UserData,
+) -> Status {
+    call(|runtime| {
+        let visitor = visitor.ok_or(Status::ERROR_INVALID_ARGUMENT)?;
+        let images = runtime
+            .state()
+            .loader
+            .executable(executable)?
+            .images
+            .clone();
+        (images.iter().flat_map(|image| &image.symbols))
+            .try_for_each(|symbol| visitor(executable, symbol.handle(), data).into_result())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hsa_executable_symbol_get_info(
+    symbol: Option<&Symbol>,
+    attribute: u32,
+    info: Info,
+) -> Status {
+    call(|_| {
+        let symbol = symbol.ok_or(Status::ERROR_INVALID_EXECUTABLE_SYMBOL)?;
+        match (attribute, &symbol.kernel) {
+            (0, kernel) => info.set(u32::from(kernel.is_some())), // TYPE
+            (1, _) => info.set(symbol.name.len() as u32),         // NAME_LENGTH
+            (2, _) => info.set_slice(symbol.name.as_bytes()),     // NAME
+            (5, _) => info.set(1u32),                             // LINKAGE: program
+            (17, _) => info.set(true),                            // IS_DEFINITION
+            (20, _) => info.set(symbol.agent.handle()),           // AGENT
+            (21 | 22, _) => info.set(symbol.address),             // VARIABLE_ADDRESS, KERNEL_OBJECT
+            (9, None) => info.set(symbol.size as u32),            // VARIABLE_SIZE
+            (10, None) => info.set(false),                        // VARIABLE_IS_CONST
+            (11, Some(kernel)) => info.set(kernel.kernarg_size),
+            (12, Some(_)) => info.set(16u32), // KERNARG_SEGMENT_ALIGNMENT
+            (13, Some(kernel)) => info.set(kernel.group_segment_size),
+            (14, Some(kernel)) => info.set(kernel.private_segment_size),
+            (15, Some(kernel)) => info.set(kernel.dynamic_stack),
+            _ => Err(Status::ERROR_INVALID_ARGUMENT),
+        }
+    })
+}

@@ -1,0 +1,127 @@
+//! AMD's loader extension, by which tools find the loaded code objects.
+
+use std::cell::Cell;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{Visitor, call, unsupported, visit};
+use crate::abi::{Handle, Info, Out, Result, Status, UserData};
+use crate::image::Image;
+use crate::runtime::Runtime;
+use crate::{fork, process};
+
+pub const MINOR_VERSION: u16 = 3;
+
+/// `hsa_ven_amd_loader_1_03_pfn_t`. Earlier versions are its beginning.
+pub fn table() -> [*const (); 7] {
+    [
+        query_host_address as _,
+        query_segment_descriptors as _,
+        query_executable as _,
+        iterate_loaded_code_objects as _,
+        loaded_code_object_get_info as _,
+        reader_create_from_file_with_offset_size as _,
+        iterate_executables as _,
+    ]
+}
+
+thread_local! {
+    static HOLDS_LOADER: Cell<bool> = const { Cell::new(false) };
+}
+
+pub struct LoaderLock {
+    _guard: Option<MutexGuard<'static, ()>>,
+}
+
+/// Takes the lock that ROCr holds around the callbacks of `iterate_executables`. A tool that would
+/// deadlock on it there is stopped here, so that its tests find that out.
+pub fn lock_loader() -> LoaderLock {
+    static LOCK: Mutex<()> = Mutex::new(());
+    if HOLDS_LOADER.replace(true) {
+        process::abort("a callback of the HSA loader called the loader, which deadlocks in ROCr");
+    }
+    // A forked child may have inherited it locked.
+    let guard = (!fork::in_child()).then(|| LOCK.lock().unwrap_or_else(PoisonError::into_inner));
+    LoaderLock { _guard: guard }
+}
+
+impl Drop for LoaderLock {
+    fn drop(&mut self) {
+        HOLDS_LOADER.set(false);
+    }
+}
+
+fn image_at(runtime: &Runtime, address: u64) -> Result<Arc<Image>> {
+    let _lock = lock_loader();
+    (runtime.state().loader.image_at(address)).ok_or(Status::ERROR_INVALID_ARGUMENT)
+}
+
+extern "C" fn query_host_address(address: u64, host_address: Out<*const u8>) -> Status {
+    call(|runtime| {
+        let image = image_at(runtime, address)?;
+        host_address.set(image.host_copy[(address - image.start()) as usize..].as_ptr())
+    })
+}
+
+extern "C" fn query_executable(address: u64, executable: Out<Handle>) -> Status {
+    call(|runtime| executable.set(image_at(runtime, address)?.executable))
+}
+
+extern "C" fn iterate_executables(visitor: Visitor, data: UserData) -> Status {
+    call(|runtime| {
+        let _lock = lock_loader();
+        let executables = runtime.state().loader.executables();
+        visit(executables, visitor, data)
+    })
+}
+
+extern "C" fn iterate_loaded_code_objects(
+    executable: Handle,
+    visitor: Option<extern "C" fn(Handle, Handle, UserData) -> Status>,
+    data: UserData,
+) -> Status {
+    call(|runtime| {
+        let visitor = visitor.ok_or(Status::ERROR_INVALID_ARGUMENT)?;
+        let images = runtime
+            .state()
+            .loader
+            .executable(executable)?
+            .images
+            .clone();
+        (images.iter())
+            .try_for_each(|image| visitor(executable, image.handle(), data).into_result())
+    })
+}
+
+extern "C" fn loaded_code_object_get_info(image: Handle, attribute: u32, info: Info) -> Status {
+    call(|runtime| {
+        let image = runtime.state().loader.image(image)?;
+        let storage = image.storage;
+        let uri = || {
+            let process = std::process::id();
+            format!(
+                "memory://{process}#offset={:#x}&size={}",
+                storage.start, storage.size
+            )
+        };
+        match attribute {
+            1 => info.set(image.executable),        // EXECUTABLE
+            2 | 4 => info.set(2u32),                // KIND: agent; STORAGE_TYPE: memory
+            3 => info.set(image.agent.handle()),    // AGENT
+            5 => info.set(storage.start),           // STORAGE_MEMORY_BASE
+            6 => info.set(storage.size),            // STORAGE_MEMORY_SIZE
+            8 | 9 => info.set(image.start()),       // LOAD_DELTA, LOAD_BASE
+            10 => info.set(image.size()),           // LOAD_SIZE
+            11 => info.set(uri().len() as u32),     // URI_LENGTH
+            12 => info.set_slice(uri().as_bytes()), // URI
+            _ => Err(Status::ERROR_INVALID_ARGUMENT),
+        }
+    })
+}
+
+extern "C" fn query_segment_descriptors() -> Status {
+    unsupported::fail("hsa_ven_amd_loader_query_segment_descriptors")
+}
+
+extern "C" fn reader_create_from_file_with_offset_size() -> Status {
+    unsupported::fail("hsa_ven_amd_loader_code_object_reader_create_from_file_with_offset_size")
+}

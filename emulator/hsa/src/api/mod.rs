@@ -1,0 +1,40 @@
+//! The C functions of `hsa.h`, `hsa_ext_amd.h` and `hsa_ven_amd_loader.h`.
+//!
+//! Attributes are matched by their numbers in those headers, each with its name beside it.
+#![allow(unsafe_code)]
+
+mod agents;
+mod copies;
+mod executables;
+mod loader_extension;
+mod memory;
+mod queues;
+mod signals;
+mod system;
+mod unsupported;
+
+use crate::abi::{Handle, Result, Status, UserData};
+use crate::runtime::Runtime;
+
+type Visitor = Option<extern "C" fn(Handle, UserData) -> Status>;
+
+/// Runs the body of a function that needs `hsa_init` to have been called.
+fn call(body: impl FnOnce(&'static Runtime) -> Result) -> Status {
+    Runtime::open().and_then(body).into()
+}
+
+/// Calls back for each handle, until the callback returns anything but success.
+fn visit(handles: impl IntoIterator<Item = Handle>, visitor: Visitor, data: UserData) -> Result {
+    let visitor = visitor.ok_or(Status::ERROR_INVALID_ARGUMENT)?;
+    (handles.into_iter()).try_for_each(|handle| visitor(handle, data).into_result())
+}
+
+/// Exports one function under several names. HSA has a name for each memory order, and the
+/// strongest order serves for all.
+macro_rules! export_as {
+    ($($name:ident)+ : fn $parameters:tt -> $result:ty $body:block) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name $parameters -> $result $body
+    )+};
+}
+use export_as;

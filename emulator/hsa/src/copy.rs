@@ -1,0 +1,128 @@
+//! The copy engines: for each pair of agents, copies run in order once their signals allow.
+#![allow(unsafe_code)]
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use crate::runtime::Runtime;
+use crate::signal::Held;
+use crate::topology::Agent;
+use crate::{fork, process};
+
+/// Rows of bytes, in slices: `hsa_pitched_ptr_t`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Pitched {
+    pub start: u64,
+    pub row_pitch: u64,
+    pub slice_pitch: u64,
+}
+
+impl Pitched {
+    pub fn linear(start: u64) -> Self {
+        Self {
+            start,
+            row_pitch: 0,
+            slice_pitch: 0,
+        }
+    }
+
+    pub fn offset(self, [x, y, z]: [u64; 3]) -> Self {
+        Self {
+            start: self.start + x + y * self.row_pitch + z * self.slice_pitch,
+            ..self
+        }
+    }
+}
+
+pub struct Transfer {
+    pub destination: Pitched,
+    pub source: Pitched,
+    /// Bytes in a row, rows, slices.
+    pub extent: [u64; 3],
+}
+
+impl Transfer {
+    pub fn linear(destination: u64, source: u64, size: u64) -> Self {
+        Self {
+            destination: Pitched::linear(destination),
+            source: Pitched::linear(source),
+            extent: [size, 1, 1],
+        }
+    }
+
+    /// # Safety
+    /// Both sides must be valid memory.
+    pub unsafe fn run(&self) {
+        let [width, rows, slices] = self.extent;
+        for row in (0..slices).flat_map(|z| (0..rows).map(move |y| [0, y, z])) {
+            let destination = self.destination.offset(row).start as *mut u8;
+            let source = self.source.offset(row).start as *const u8;
+            // SAFETY: the caller vouches for every row.
+            unsafe { destination.copy_from(source, width as usize) };
+        }
+    }
+}
+
+pub struct Job {
+    pub transfer: Transfer,
+    /// Each must reach zero first.
+    pub dependencies: Vec<Held>,
+    pub completion: Held,
+}
+
+/// The source and the destination.
+pub type Route = (Agent, Agent);
+
+/// A route has an entry, and a thread, only while it has work. Its running job is still listed.
+#[derive(Default)]
+pub struct Engines(BTreeMap<Route, VecDeque<Arc<Job>>>);
+
+/// # Safety
+/// Both sides of the transfer must be valid memory until the job completes.
+pub unsafe fn submit(runtime: &'static Runtime, route: Route, job: Job) {
+    fork::restart_threads();
+    let unblocked = job.dependencies.iter().all(|signal| signal.load() == 0);
+    let idle = {
+        let mut state = runtime.state();
+        let jobs = state.copies.0.entry(route).or_default();
+        jobs.push_back(Arc::new(job));
+        jobs.len() == 1
+    };
+    // Most copies are awaited at once, so handing them to a thread would only add delay.
+    if idle && (!unblocked || run_first(runtime, route)) {
+        start(runtime, route);
+    }
+}
+
+pub fn restart(runtime: &'static Runtime) {
+    let routes: Vec<Route> = runtime.state().copies.0.keys().copied().collect();
+    routes.into_iter().for_each(|route| start(runtime, route));
+}
+
+fn start(runtime: &'static Runtime, route: Route) {
+    process::spawn("hipcov-copy", move || while run_first(runtime, route) {});
+}
+
+/// Returns whether the route has more work.
+fn run_first(runtime: &Runtime, route: Route) -> bool {
+    let job = Arc::clone(&runtime.state().copies.0[&route][0]);
+    for signal in &job.dependencies {
+        signal.wait(None, |value| value == 0);
+    }
+    let start_time = process::now();
+    // SAFETY: the caller of `submit` vouched for the memory.
+    unsafe { job.transfer.run() };
+
+    let mut state = runtime.state();
+    job.completion.complete(start_time);
+    let jobs = state.copies.0.entry(route).or_default();
+    jobs.pop_front();
+    let more = !jobs.is_empty();
+    if !more {
+        state.copies.0.remove(&route);
+    }
+    drop(state);
+    job.completion.notify();
+    more
+}

@@ -1,0 +1,116 @@
+//! Saying where a kernel went wrong, then passing the fault on as ROCr does.
+
+use std::fmt::Write;
+
+use hipcov_exec::{Fault, FaultKind, Space};
+
+use crate::abi::{Handle, Status, UserData};
+use crate::process;
+use crate::queue::Queue;
+use crate::runtime::Runtime;
+
+/// `hsa_amd_event_t`.
+#[repr(C)]
+pub struct Event {
+    kind: u32,
+    agent: Handle,
+    details: [u64; 2],
+}
+
+pub type EventCallback = extern "C" fn(&Event, UserData) -> Status;
+pub type EventHandler = (EventCallback, UserData);
+
+const MEMORY_FAULT_EVENT: u32 = 0;
+const HARDWARE_EXCEPTION_EVENT: u32 = 1;
+const PAGE_NOT_PRESENT: u64 = 1;
+/// The reset type "other" and the cause "hang".
+const RESET_AFTER_HANG: u64 = 1 | 1 << 32;
+
+/// Returns only if a handler took the fault. The queue then stays stopped, as on a GPU.
+pub fn raise(runtime: &Runtime, queue: &Queue, kernel: &str, fault: &Fault) {
+    process::say(describe(runtime, kernel, fault));
+    let (node, agent) = (queue.agent.node, queue.agent.handle());
+    let raise_event = |kind, details, last_words: String| {
+        let event = Event {
+            kind,
+            agent,
+            details,
+        };
+        let handlers = runtime.state().event_handlers.clone();
+        let accepted =
+            |(callback, data): &&EventHandler| callback(&event, *data) == Status::SUCCESS;
+        if handlers.iter().filter(accepted).count() == 0 {
+            process::write_stderr(&last_words);
+            std::process::abort();
+        }
+    };
+    // Scripts look for the opening words that ROCr prints.
+    match fault.kind {
+        FaultKind::BadAccess {
+            space: Space::Global,
+            address,
+            ..
+        }
+        | FaultKind::BadJump { address } => raise_event(
+            MEMORY_FAULT_EVENT,
+            [address, PAGE_NOT_PRESENT],
+            format!("Memory access fault by GPU node-{node} on address {address:#x}.\n"),
+        ),
+        FaultKind::UnreachableBarrier => raise_event(
+            HARDWARE_EXCEPTION_EVENT,
+            [RESET_AFTER_HANG, 0],
+            format!("HW Exception by GPU node-{node}: GPU Hang.\n"),
+        ),
+        FaultKind::BadAccess { .. } | FaultKind::StackOverflow { .. } => {
+            raise_queue_error(queue, Status::ERROR_MEMORY_APERTURE_VIOLATION);
+        }
+        FaultKind::Unsupported { .. } | FaultKind::IllegalInstruction { .. } => {
+            raise_queue_error(queue, Status::ERROR_ILLEGAL_INSTRUCTION);
+        }
+        FaultKind::InvalidDispatch { .. } => {
+            raise_queue_error(queue, Status::ERROR_INCOMPATIBLE_ARGUMENTS);
+        }
+        _ => raise_queue_error(queue, Status::ERROR_EXCEPTION),
+    }
+}
+
+pub fn raise_queue_error(queue: &Queue, status: Status) {
+    match queue.on_error {
+        Some((callback, data)) => callback(status, queue.handle(), data),
+        None => std::process::abort(),
+    }
+}
+
+pub fn demangle(name: &str) -> String {
+    (name.starts_with("_Z").then_some(name))
+        .and_then(|name| cpp_demangle::Symbol::new(name).ok()?.demangle().ok())
+        .unwrap_or_else(|| name.into())
+}
+
+fn describe(runtime: &Runtime, kernel: &str, fault: &Fault) -> String {
+    let mut text = format!("error: {}\n  in kernel {}", fault.kind, demangle(kernel));
+    let image = runtime.state().loader.image_at(fault.pc);
+    if let Some(image) = image {
+        let offset = fault.pc - image.start();
+        let frames = image.source_lines.frames(offset);
+        for frame in &frames {
+            _ = write!(text, "\n  at {}:{}", frame.file, frame.line);
+            if let Some(function) = &frame.function {
+                _ = write!(text, ", in {}", demangle(function));
+            }
+        }
+        _ = write!(text, "\n  at address {offset:#x} of its code object");
+        if frames.is_empty() {
+            text += " (build with -g to see the source line)";
+        }
+    }
+    if fault.pc != 0 {
+        let triple = |[x, y, z]: [u32; 3]| format!("({x}, {y}, {z})");
+        let (workgroup, work_item) = (triple(fault.workgroup), triple(fault.work_item));
+        _ = write!(text, "\n  workgroup {workgroup}, work-item {work_item}");
+    }
+    if matches!(fault.kind, FaultKind::StackOverflow { .. }) {
+        text += "\n  hipDeviceSetLimit(hipLimitStackSize, BYTES) gives recursive kernels more";
+    }
+    text
+}

@@ -1,0 +1,123 @@
+//! Being a guest in someone else's process: threads, messages, time and endings.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, OsStr, c_void};
+use std::fmt::Display;
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::thread::JoinHandle;
+
+/// Ticks of [`now`] in a second.
+pub const CLOCK_FREQUENCY: u64 = 1_000_000_000;
+/// HIP's callbacks, and through them the user's, run on our threads.
+const STACK_SIZE: usize = 8 << 20;
+
+unsafe extern "C" {
+    fn fesetenv(environment: *const c_void) -> i32;
+}
+
+/// Writes straight to the descriptor, since a forked child may inherit Rust's stderr locked.
+pub fn write_stderr(text: &str) {
+    // SAFETY: the buffer is valid for its length.
+    unsafe { libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len()) };
+}
+
+pub fn say(message: impl Display) {
+    write_stderr(&format!("hipcov emulator: {message}\n"));
+}
+
+pub fn abort(message: impl Display) -> ! {
+    say(message);
+    std::process::abort()
+}
+
+/// Ends a program that cannot run as it was set up. Exit hooks are skipped, because HIP's would
+/// wait for the start-up that this is called from.
+pub fn refuse(message: impl Display) -> ! {
+    // SAFETY: a null stream means every stream.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    say(format_args!("error: {message}"));
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(2) }
+}
+
+pub fn at_exit(hook: extern "C" fn()) {
+    // SAFETY: this library is never unloaded, so the hook stays valid.
+    unsafe { libc::atexit(hook) };
+}
+
+pub fn now() -> u64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * CLOCK_FREQUENCY + time.tv_nsec as u64
+}
+
+pub fn page_size() -> u64 {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+pub fn physical_memory() -> u64 {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * page_size() }
+}
+
+/// The program, then its libraries in the order of loading.
+pub fn loaded_files() -> Vec<PathBuf> {
+    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, files: *mut c_void) -> i32 {
+        // SAFETY: the dynamic linker passes a valid record, and the vector given to it below.
+        let (name, files) = unsafe {
+            (
+                CStr::from_ptr((*info).dlpi_name),
+                &mut *files.cast::<Vec<PathBuf>>(),
+            )
+        };
+        if !name.is_empty() {
+            files.push(OsStr::from_bytes(name.to_bytes()).into());
+        }
+        0
+    }
+    let mut files = Vec::from_iter(std::env::current_exe());
+    // SAFETY: `add` takes the vector as its last argument.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut files).cast()) };
+    files
+}
+
+/// Starts a thread that takes none of the program's signals, and whose arithmetic is not changed
+/// by the program's floating-point modes. Threads that it starts inherit both.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+    let body = || {
+        block_asynchronous_signals();
+        const FE_DFL_ENV: *const c_void = usize::MAX as _;
+        // SAFETY: the constant is the C library's name for the default environment.
+        unsafe { fesetenv(FE_DFL_ENV) };
+        // A thread that died quietly would leave the program waiting for ever.
+        if catch_unwind(AssertUnwindSafe(work)).is_err() {
+            abort("internal error");
+        }
+    };
+    std::thread::Builder::new()
+        .name(name.into())
+        .stack_size(STACK_SIZE)
+        .spawn(body)
+        .unwrap_or_else(|error| abort(format_args!("cannot start a thread: {error}")))
+}
+
+fn block_asynchronous_signals() {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGTRAP};
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigfillset` initialises the set before the other calls read it.
+    unsafe {
+        libc::sigfillset(set.as_mut_ptr());
+        for signal in [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGPROF, SIGSEGV, SIGTRAP] {
+            libc::sigdelset(set.as_mut_ptr(), signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, set.as_ptr(), std::ptr::null_mut());
+    }
+}
