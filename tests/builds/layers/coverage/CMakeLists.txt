@@ -1,0 +1,2 @@
+find_package(HipCov REQUIRED)
+hipcov_instrument(signal::edges)

@@ -1,0 +1,47 @@
+//! The programs in tests/cases give their true output and device counts, with every compiler.
+
+use hipcov_tests::{Compiler, Counts, Expected, Project};
+
+fn check(case: &str, compiler: Compiler, optimisation: &str) {
+    let source = format!("{case}.hip");
+    let expected = Expected::read(format!("tests/cases/{case}.expected"));
+    let project = Project::new(compiler);
+    project.copy(format!("tests/cases/{source}"));
+
+    let build = project.run(&format!(
+        "hipcov-clang++ {optimisation} -x hip {source} --offload-arch=gfx1101 -o app"
+    ));
+    assert_eq!(build.stderr, "", "the build is as quiet as clang's own");
+    let run = project.run("hipcov run --emulate -- ./app");
+    assert_eq!(run.stdout, expected.stdout);
+
+    let counts = Counts::from_report(&project, "--side device");
+    assert_eq!(counts.file(&source), &expected.lines);
+}
+
+/// One module for each row, with a test for each case.
+macro_rules! matrix {
+    ($($name:ident: $compiler:ident $optimisation:literal,)*) => {$(
+        mod $name {
+            matrix!(@cases $compiler $optimisation divergent reduce templates);
+        }
+    )*};
+    (@cases $compiler:ident $optimisation:literal $($case:ident)*) => {$(
+        #[test]
+        fn $case() {
+            crate::check(stringify!($case), crate::Compiler::$compiler, $optimisation);
+        }
+    )*};
+}
+
+// Clang 17 and 19 run under HIP 5.7, and the others under HIP 6.
+matrix! {
+    clang17_o0: Clang17 "-O0",
+    clang17_o2: Clang17 "-O2",
+    clang19_o2: Clang19 "-O2",
+    clang21_o0: Clang21 "-O0",
+    clang21_o2: Clang21 "-O2",
+    clang22_o2: Clang22 "-O2",
+    clang23_o0: Clang23 "-O0",
+    clang23_o2: Clang23 "-O2",
+}
