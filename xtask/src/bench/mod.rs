@@ -1,9 +1,11 @@
 //! `cargo xtask bench`: each area compares hipcov with a peer and prints Markdown tables.
 
-#![allow(dead_code)]
-
 pub mod measure;
+mod sidecar;
 mod table;
+mod wrapper;
+
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use xtask::{Contents, Root, paths};
@@ -12,9 +14,7 @@ use crate::cargo::Programs;
 
 type Area = (&'static str, fn() -> Result<()>);
 
-const AREAS: &[Area] = &[
-    // ("name", module::run),
-];
+const AREAS: &[Area] = &[("wrapper", wrapper::run), ("sidecar", sidecar::run)];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,4 +38,13 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The bytes in a file, or in the files below a folder.
+fn size(path: &Path) -> Result<f64> {
+    if !path.is_dir() {
+        return Ok(fs_err::metadata(path)?.len() as f64);
+    }
+    let entries = fs_err::read_dir(path)?;
+    entries.map(|entry| size(&entry?.path())).sum()
 }
