@@ -1,1 +1,27 @@
-//! Exact line coverage for HIP kernels, with or without a GPU.
+//! What hipcov's programs share. This is no public interface: it changes with any release.
+#![doc(hidden)]
+
+pub mod compiler;
+pub mod programs;
+pub mod settings;
+pub mod sidecar;
+pub mod wrapper;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+/// The exit status for a program's result, after printing its error if it has one.
+pub fn finish(result: anyhow::Result<ExitCode>) -> ExitCode {
+    result.unwrap_or_else(|error| {
+        eprintln!("hipcov: error: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+/// Writes a command's result. A reader that stops early, as `head` does, is no error.
+pub fn print(text: impl AsRef<[u8]>) -> anyhow::Result<ExitCode> {
+    match io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

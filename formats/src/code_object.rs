@@ -70,9 +70,11 @@ impl<'a> CodeObject<'a> {
         Ok(Self(file))
     }
 
-    /// False for a relocatable object, which no GPU can load.
-    pub fn is_linked(&self) -> bool {
-        self.0.kind() == object::ObjectKind::Dynamic
+    /// Whether a file that starts with these bytes is linked AMD GPU code.
+    pub fn is_header(start: &[u8]) -> bool {
+        let type_and_machine = [elf::ET_DYN.0, elf::EM_AMDGPU.0].map(u16::to_le_bytes);
+        start.starts_with(&elf::ELFMAG)
+            && start.get(16..20) == Some(type_and_machine.as_flattened())
     }
 
     pub fn build_id(&self) -> Result<Option<&'a [u8]>, Error> {
@@ -117,4 +119,13 @@ impl<'a> CodeObject<'a> {
         }
         whole.ok_or(Error::NoMetadata)
     }
+}
+
+/// A kernel's name as it is written in source, or as it is given if it is not mangled.
+pub fn demangle(name: &str) -> String {
+    let symbol = name
+        .starts_with("_Z")
+        .then(|| cpp_demangle::Symbol::new(name).ok());
+    let readable = symbol.flatten().and_then(|symbol| symbol.demangle().ok());
+    readable.unwrap_or_else(|| name.to_owned())
 }

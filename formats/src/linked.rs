@@ -25,6 +25,7 @@ pub enum Error {
     DeviceCodeRemoved,
 }
 
+#[derive(Default)]
 pub struct Linked {
     pub build_id: Option<Vec<u8>>,
     pub stamps: Vec<Stamp>,

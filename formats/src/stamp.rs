@@ -3,6 +3,7 @@
 //! A stamp is a compiler argument that does nothing. Clang's `-frecord-command-line` stores it in
 //! the object, from where it passes through caches, archives and LTO into the linked file.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,18 @@ pub enum Sides {
     Both,
     Host,
     Device,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl fmt::Display for Sides {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 /// The settings that change an object file.

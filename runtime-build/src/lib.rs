@@ -1,1 +1,70 @@
-//! Builds and caches hipcov's runtimes with the user's compiler.
+//! Learns what a compiler can do, and builds and caches hipcov's runtimes with it.
+
+pub mod cache;
+pub mod collector;
+mod device;
+mod features;
+mod worker;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use features::{DeviceFeatures, Features};
+pub use worker::serve_if_asked;
+
+/// One clang, and its folder in the cache.
+#[derive(Debug)]
+pub struct Toolchain {
+    clang: PathBuf,
+    folder: PathBuf,
+    pub features: Features,
+}
+
+impl Toolchain {
+    /// Probes `clang` the first time that it is seen. After that, no process is started.
+    pub fn open(clang: &Path) -> Result<Self> {
+        let folder = cache::folder()?.join("compilers");
+        let folder = folder.join(cache::program_identity(clang)?);
+        let key = [features::RECIPE.as_bytes(), features::SAMPLE.as_bytes()];
+        let entry = cache::entry(&folder, "features", &key, |output| {
+            let features = toml::to_string(&Features::probe(clang)?)?;
+            Ok(fs_err::write(output.join("features.toml"), features)?)
+        })?;
+        let text = fs_err::read_to_string(entry.join("features.toml"))?;
+        let features = toml::from_str(&text)
+            .with_context(|| format!("{} is damaged; delete it", entry.display()))?;
+        Ok(Self {
+            clang: clang.to_owned(),
+            folder,
+            features,
+        })
+    }
+
+    pub fn clang(&self) -> &Path {
+        &self.clang
+    }
+
+    /// The linker script that every device link takes. It brings in the device runtime where the
+    /// compiler needs one, which is built on first use.
+    pub fn device_script(&self) -> Result<PathBuf> {
+        let entry = self.runtime(worker::Job::Device, device::SOURCES)?;
+        Ok(entry.join(device::SCRIPT))
+    }
+
+    /// The folder of the host collector, which is built on first use.
+    pub fn collector_folder(&self) -> Result<PathBuf> {
+        self.runtime(worker::Job::Collector, collector::SOURCES)
+    }
+
+    fn runtime(&self, job: worker::Job, sources: Sources) -> Result<PathBuf> {
+        let mut key = vec![env!("CARGO_PKG_VERSION").as_bytes()];
+        key.extend(sources.iter().map(|(_, text)| text.as_bytes()));
+        cache::entry(&self.folder, job.name(), &key, |output| {
+            worker::run(job, &self.clang, sources, output)
+        })
+    }
+}
+
+/// The names and texts of a runtime's files. A change to any of them rebuilds it.
+type Sources = &'static [(&'static str, &'static str)];

@@ -1,7 +1,38 @@
 //! The `hipcov` command.
 
+mod extract;
+mod flags;
+mod inspect;
+mod runtime;
+mod wrap;
+
 use std::process::ExitCode;
 
+use clap::Parser;
+
+/// Exact line coverage for HIP kernels, with or without a GPU.
+///
+/// Build with hipcov-clang++ as the compiler, then run `hipcov test -- YOUR_TESTS`.
+#[derive(Parser)]
+#[command(name = "hipcov", version)]
+enum Command {
+    Wrap(wrap::Args),
+    Flags(flags::Args),
+    Extract(extract::Args),
+    Inspect(inspect::Args),
+    Runtime(runtime::Args),
+}
+
 fn main() -> ExitCode {
-    ExitCode::SUCCESS
+    if let Some(status) = hipcov_runtime_build::serve_if_asked() {
+        return status;
+    }
+    hipcov::programs::link_other_names();
+    hipcov::finish(match Command::parse() {
+        Command::Wrap(args) => wrap::run(args),
+        Command::Flags(args) => flags::run(args),
+        Command::Extract(args) => extract::run(args),
+        Command::Inspect(args) => inspect::run(args),
+        Command::Runtime(args) => runtime::run(args),
+    })
 }

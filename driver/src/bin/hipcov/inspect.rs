@@ -1,0 +1,82 @@
+//! `hipcov inspect`.
+
+use std::fmt::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use hipcov_formats::code_object::demangle;
+use hipcov_formats::manifest::Manifest;
+
+/// Show what a sidecar holds
+#[derive(clap::Args)]
+pub struct Args {
+    /// A sidecar, or the binary beside it
+    path: PathBuf,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (folder, manifest) = hipcov::sidecar::open(&args.path)?;
+    let mut text = String::new();
+    describe(&mut text, &folder, &manifest)?;
+    hipcov::print(text)
+}
+
+fn describe(out: &mut String, folder: &Path, manifest: &Manifest) -> fmt::Result {
+    let or_none = |value: &Option<String>| value.clone().unwrap_or("none".into());
+    let binary = &manifest.binary;
+    writeln!(
+        out,
+        "sidecar   {} (format {})",
+        folder.display(),
+        manifest.format
+    )?;
+    writeln!(
+        out,
+        "binary    {}, build ID {}",
+        binary.name,
+        or_none(&binary.build_id)
+    )?;
+    writeln!(
+        out,
+        "compiler  {}",
+        binary.compiler.as_deref().unwrap_or("unknown")
+    )?;
+    if let Some(mode) = manifest.mode {
+        writeln!(out, "mode      {mode}")?;
+    }
+    let host = manifest.host.as_ref().map(|host| host.object.as_str());
+    writeln!(out, "host      {}", host.unwrap_or("no coverage mapping"))?;
+
+    for target in &manifest.targets {
+        let (arch, count) = (&target.arch, target.code_objects.len());
+        let plural = if count == 1 { "" } else { "s" };
+        match &target.archive {
+            Some(archive) => writeln!(out, "\n{arch}: {count} code object{plural} in {archive}")?,
+            None => writeln!(
+                out,
+                "\n{arch}: compiled when it is loaded, so it has no coverage"
+            )?,
+        }
+        for id in &target.bundle_ids {
+            writeln!(out, "  bundle ID {id}")?;
+        }
+        for object in &target.code_objects {
+            let remark = if object.has_mapping {
+                ""
+            } else {
+                ", no coverage mapping"
+            };
+            writeln!(
+                out,
+                "  {}, build ID {}{remark}",
+                object.member,
+                or_none(&object.build_id)
+            )?;
+            for kernel in &object.kernels {
+                writeln!(out, "    {}", demangle(kernel))?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,211 @@
+//! Finding the real compiler.
+
+mod hipcc;
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hipcov_runtime_build::{Toolchain, cache};
+
+pub use hipcc::redirect_to_wrapper;
+
+use crate::programs;
+use crate::settings::Settings;
+
+const CACHES: [&str; 2] = ["ccache", "sccache"];
+const REMEDY: &str = "set HIPCOV_CLANG, or clang in toolchain.toml, to the clang that builds HIP";
+
+/// A compiler as it is run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Compiler {
+    /// The compiler cache to run it through.
+    pub cache: Option<PathBuf>,
+    /// Absolute. Never a cache's symlink, nor hipcov.
+    pub program: PathBuf,
+    /// Puts it in C or C++ mode, where no program of the right name exists.
+    mode_option: Option<&'static str>,
+}
+
+impl Compiler {
+    /// The compiler that the settings name, or else the machine's HIP compiler. This can be hipcc.
+    pub fn from_settings(settings: &Settings) -> Result<Self> {
+        if settings.clang.is_empty() {
+            return Self::discover(settings);
+        }
+        // A path may hold spaces, so only a cache's name is split off.
+        let text = settings.clang.to_string_lossy();
+        let words = match text.split_once(' ') {
+            Some((cache, rest)) if is_cache(cache.as_ref()) => vec![cache.into(), rest.into()],
+            _ => vec![settings.clang.clone()],
+        };
+        Ok(Self::from_words(&words).context(REMEDY)?.0)
+    }
+
+    /// The clang that compiles in the end, in C mode and with no cache, ready to build runtimes.
+    pub fn toolchain(&self) -> Result<Toolchain> {
+        Toolchain::open(&self.clang()?.for_cxx(false).program)
+    }
+
+    /// Takes a compiler, perhaps after a cache, from the start of a command.
+    pub fn from_words(words: &[OsString]) -> Result<(Self, &[OsString])> {
+        let (cache, words) = match words {
+            [first, rest @ ..] if is_cache(first.as_ref()) => (Some(first), rest),
+            _ => (None, words),
+        };
+        let (name, arguments) = words.split_first().context("no compiler is named")?;
+        let mut compiler = Self::locate(name)?;
+        if let Some(cache) = cache {
+            let found = which::which(cache);
+            compiler.cache =
+                Some(found.with_context(|| format!("cannot find {}", cache.display()))?);
+        }
+        Ok((compiler, arguments))
+    }
+
+    fn discover(settings: &Settings) -> Result<Self> {
+        let variable = |name| env::var_os(name).map(PathBuf::from);
+        let in_rocm = |root: PathBuf| [root.join("llvm/bin"), root.join("lib/llvm/bin")];
+        let configured = settings.rocm_path.clone().into_iter().flat_map(in_rocm);
+        let usual = variable("ROCM_PATH")
+            .into_iter()
+            .chain(["/opt/rocm".into()]);
+        let in_folders = configured
+            .chain(variable("HIP_CLANG_PATH"))
+            .chain(usual.flat_map(in_rocm))
+            .map(|folder| folder.join("clang++").into_os_string());
+        let mut names = in_folders.chain(["amdclang++", "hipcc", "clang++"].map(OsString::from));
+        let found = names.find_map(|name| Self::locate(&name).ok());
+        let found = found.with_context(|| {
+            format!(
+                "found no HIP compiler in ROCM_PATH, /opt/rocm or PATH; install ROCm, or {REMEDY}"
+            )
+        })?;
+        found.clang()
+    }
+
+    /// Finds a program as a shell would, but steps over the symlinks that caches and hipcov put in
+    /// a compiler's place. Running those could lead back here for ever.
+    fn locate(name: &OsStr) -> Result<Self> {
+        let mut cache = None;
+        let mut candidates: Vec<PathBuf> = which::which(name).into_iter().collect();
+        let missing = || format!("cannot find the compiler {}", name.display());
+        let file_name = candidates.first().with_context(missing)?.file_name();
+        let on_path = which::which_all(file_name.unwrap_or(name).to_owned());
+        for program in candidates.drain(..).chain(on_path.into_iter().flatten()) {
+            let target = fs_err::canonicalize(&program)?;
+            if is_cache(&target) {
+                cache.get_or_insert(target);
+            } else if !is_wrapper(&target) {
+                return Ok(Self {
+                    cache,
+                    program: std::path::absolute(program)?,
+                    mode_option: None,
+                });
+            }
+        }
+        anyhow::bail!("{}, only hipcov or a cache in its place", missing())
+    }
+
+    pub fn without_cache(&self) -> Self {
+        Self {
+            cache: None,
+            ..self.clone()
+        }
+    }
+
+    fn name(&self) -> String {
+        file_name(&self.program)
+    }
+
+    pub fn is_hipcc(&self) -> bool {
+        self.name().starts_with("hipcc")
+    }
+
+    /// Whether it is clang, which may go by another name.
+    pub fn is_clang(&self) -> Result<bool> {
+        Ok(self.name().contains("clang") || banner(&self.program)?.contains("clang version"))
+    }
+
+    /// Itself, or for hipcc the clang that it runs.
+    pub fn clang(&self) -> Result<Self> {
+        if !self.is_hipcc() {
+            return Ok(self.clone());
+        }
+        let mut clang = Self::locate(&hipcc::clang(&self.program)?)?;
+        clang.cache = self.cache.clone().or(clang.cache);
+        Ok(clang)
+    }
+
+    /// Whether clang, called by this name, takes the C++ driver's part.
+    fn is_cxx(&self) -> bool {
+        self.name().contains("++") || self.mode_option == Some("--driver-mode=g++")
+    }
+
+    /// The C++ or the C driver of the same clang.
+    pub fn for_cxx(mut self, cxx: bool) -> Self {
+        if self.is_hipcc() || self.is_cxx() == cxx {
+            return self;
+        }
+        let (from, to, option) = match cxx {
+            true => ("clang", "clang++", "--driver-mode=g++"),
+            false => ("clang++", "clang", "--driver-mode=gcc"),
+        };
+        let sibling = self
+            .program
+            .with_file_name(self.name().replacen(from, to, 1));
+        if sibling != self.program && sibling.exists() {
+            self.program = sibling;
+        } else {
+            self.mode_option = Some(option);
+        }
+        self
+    }
+
+    /// A tool from the folder in which this clang is really installed.
+    pub fn tool(&self, name: &str) -> Result<PathBuf> {
+        let tool = fs_err::canonicalize(self.clang()?.program)?.with_file_name(name);
+        ensure!(tool.exists(), "{} is missing; install it", tool.display());
+        Ok(tool)
+    }
+
+    /// The words that start a command.
+    pub fn words(&self) -> Vec<OsString> {
+        let programs = self.cache.iter().chain([&self.program]).map(OsString::from);
+        programs
+            .chain(self.mode_option.map(OsString::from))
+            .collect()
+    }
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into()
+}
+
+pub(crate) fn is_cache(program: &Path) -> bool {
+    CACHES.contains(&file_name(program).as_str())
+}
+
+pub(crate) fn is_wrapper(program: &Path) -> bool {
+    file_name(program).starts_with(programs::WRAPPER)
+}
+
+/// What a program says to `--version`, with hipcc's command if it is hipcc. It is asked only once.
+fn banner(program: &Path) -> Result<String> {
+    let identity = cache::program_identity(program)?;
+    let steering = ["HIP_CLANG_PATH", "ROCM_PATH", "HIP_PATH", "HIP_PLATFORM"];
+    let steering = format!("{:?}", steering.map(env::var_os));
+    let key = [identity.as_bytes(), steering.as_bytes()];
+    let entry = cache::entry(&cache::folder()?.join("banners"), "of", &key, |output| {
+        let command = duct::cmd!(program, "--version").env("HIPCC_VERBOSE", "1");
+        let command = command.stdin_null().stderr_null().unchecked();
+        let finished = command.stdout_path(output.join("text")).run();
+        finished.with_context(|| format!("cannot run {}", program.display()))?;
+        Ok(())
+    })?;
+    Ok(String::from_utf8_lossy(&fs_err::read(entry.join("text"))?).into())
+}

@@ -1,0 +1,213 @@
+//! Settings: the built-in `toolchain.toml`, then the project's, then `HIPCOV_*` variables.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use hipcov_formats::filter::Filter;
+use hipcov_formats::stamp::{Instrumentation, Mode, Sides};
+use serde::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
+
+const FILE_NAME: &str = "toolchain.toml";
+const DEFAULTS: &str = include_str!("../../toolchain.toml");
+const MAX_FILE_SIZE: u64 = 1 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The project's settings file, if it has one.
+    pub file: Option<PathBuf>,
+    /// A program, perhaps after a compiler cache. Empty if hipcov is to find it.
+    pub clang: OsString,
+    pub rocm_path: Option<PathBuf>,
+    pub instrumentation: Instrumentation,
+    pub embed_sources: bool,
+}
+
+/// What one source of settings says.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Layer {
+    clang: Option<PathBuf>,
+    rocm_path: Option<PathBuf>,
+    targets: Option<Vec<String>>,
+    mode: Option<Mode>,
+    side: Option<Sides>,
+    mcdc: Option<bool>,
+    include: Option<Vec<String>>,
+    exclude: Option<Vec<String>>,
+    embed_sources: Option<bool>,
+}
+
+type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
+
+impl Settings {
+    /// The settings for the working folder.
+    pub fn load() -> Result<Self> {
+        Self::near([env::current_dir()?.as_path()])
+    }
+
+    /// The settings under the nearest file above the first of `folders` that has one.
+    pub fn near<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        Self::with_file(find_file(folders)?)
+    }
+
+    pub fn with_file(file: Option<PathBuf>) -> Result<Self> {
+        Self::combine(file, &|name| env::var_os(name).filter(|v| !v.is_empty()))
+    }
+
+    fn combine(file: Option<PathBuf>, variables: Variables) -> Result<Self> {
+        let project = file.as_deref().map(Layer::read).transpose()?;
+        let all = Layer::from_variables(variables)?
+            .over(project.unwrap_or_default())
+            .over(toml::from_str(DEFAULTS)?);
+        let folder = file.as_deref().and_then(Path::parent);
+        let patterns = |list: Option<Vec<String>>| {
+            let list = list.into_iter().flatten();
+            list.flat_map(|pattern| globs(&pattern, folder)).collect()
+        };
+        let instrumentation = Instrumentation {
+            mode: all.mode.context("no default mode")?,
+            side: all.side.context("no default side")?,
+            mcdc: all.mcdc.unwrap_or_default(),
+            filter: Filter {
+                include: patterns(all.include),
+                exclude: patterns(all.exclude),
+            },
+            targets: all.targets.unwrap_or_default(),
+        };
+        ensure!(
+            !(instrumentation.mcdc && instrumentation.mode == Mode::Hit),
+            "mcdc needs mode = \"exact\"; change one of the two in {}",
+            file.as_deref().unwrap_or("HIPCOV_*".as_ref()).display()
+        );
+        Ok(Self {
+            file,
+            clang: all.clang.unwrap_or_default().into(),
+            rocm_path: all.rocm_path.filter(|path| !path.as_os_str().is_empty()),
+            instrumentation,
+            embed_sources: all.embed_sources.unwrap_or_default(),
+        })
+    }
+}
+
+/// `HIPCOV_CONFIG`, else the nearest settings file above the first of `folders` that has one.
+pub fn find_file<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Option<PathBuf>> {
+    if let Some(named) = env::var_os("HIPCOV_CONFIG").filter(|name| !name.is_empty()) {
+        let file = absolute(&env::current_dir()?, named.as_ref());
+        ensure!(
+            file.is_file(),
+            "HIPCOV_CONFIG names {}, which is not a file; give the full path of a {FILE_NAME}",
+            file.display()
+        );
+        return Ok(Some(file));
+    }
+    let candidates = folders.into_iter().flat_map(Path::ancestors);
+    Ok(candidates
+        .map(|up| up.join(FILE_NAME))
+        .find(|f| f.is_file()))
+}
+
+/// `path` as seen from `folder`, without `.` and `..`, as in coverage mappings.
+pub fn absolute(folder: &Path, path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for component in folder.join(path).components() {
+        if component == Component::ParentDir {
+            result.pop();
+        } else {
+            result.push(component);
+        }
+    }
+    result
+}
+
+/// Turns a user's pattern into ones over absolute paths: for a file, and for a folder's contents.
+fn globs(pattern: &str, project: Option<&Path>) -> Vec<String> {
+    let pattern = pattern.trim_end_matches('/');
+    let whole = match project {
+        _ if pattern.starts_with(['/', '*']) => pattern.to_owned(),
+        Some(project) if pattern.contains('/') || pattern == "." => {
+            absolute(project, pattern.as_ref()).display().to_string()
+        }
+        // As in .gitignore, a bare name means that name at any depth.
+        Some(project) => project.join("**").join(pattern).display().to_string(),
+        None => format!("*/{pattern}"),
+    };
+    // `**` may stand for no folder at all.
+    let mut files = vec![whole.replace("/**/", "/"), whole.replace("/**/", "/*/")];
+    files.dedup();
+    let folders = files.iter().filter(|file| !file.ends_with('*'));
+    let contents: Vec<_> = folders.map(|folder| format!("{folder}/*")).collect();
+    [files, contents].concat()
+}
+
+impl Layer {
+    fn read(file: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let mut input = fs_err::File::open(file)?.take(MAX_FILE_SIZE + 1);
+        input.read_to_end(&mut bytes)?;
+        let name = file.display();
+        ensure!(input.limit() > 0, "{name} is over the limit of 1 MiB");
+        let mut layer: Self = toml::from_str(&String::from_utf8_lossy(&bytes))
+            .with_context(|| format!("{name} holds a mistake"))?;
+
+        let folder = file.parent().unwrap_or(file);
+        let is_path = |clang: &Path| clang.components().count() > 1;
+        if let Some(clang) = layer.clang.as_mut().filter(|clang| is_path(clang))
+            && folder.join(&clang).exists()
+        {
+            *clang = folder.join(&clang);
+        }
+        if let Some(path) = layer
+            .rocm_path
+            .as_mut()
+            .filter(|path| *path != Path::new(""))
+        {
+            *path = folder.join(&path);
+        }
+        Ok(layer)
+    }
+
+    fn from_variables(variables: Variables) -> Result<Self> {
+        let text = |name| Some((name, variables(name)?.to_string_lossy().into_owned()));
+        let list = |name| Some(text(name)?.1.split(',').map(str::to_owned).collect());
+        let switch = |(name, value): (&str, String)| match value.to_lowercase().as_str() {
+            "1" | "true" | "on" => Ok(true),
+            "0" | "false" | "off" => Ok(false),
+            _ => bail!("{name} is {value:?}; set it to true or false"),
+        };
+        fn choice<T: serde::de::DeserializeOwned>((name, value): (&str, String)) -> Result<T> {
+            T::deserialize(StrDeserializer::<Error>::new(&value)).context(name.to_owned())
+        }
+        Ok(Self {
+            clang: variables("HIPCOV_CLANG").map(PathBuf::from),
+            rocm_path: variables("HIPCOV_ROCM_PATH").map(PathBuf::from),
+            targets: list("HIPCOV_TARGETS"),
+            mode: text("HIPCOV_MODE").map(choice).transpose()?,
+            side: text("HIPCOV_SIDE").map(choice).transpose()?,
+            mcdc: text("HIPCOV_MCDC").map(switch).transpose()?,
+            include: list("HIPCOV_INCLUDE"),
+            exclude: list("HIPCOV_EXCLUDE"),
+            embed_sources: text("HIPCOV_EMBED_SOURCES").map(switch).transpose()?,
+        })
+    }
+
+    fn over(self, lower: Self) -> Self {
+        Self {
+            clang: self.clang.or(lower.clang),
+            rocm_path: self.rocm_path.or(lower.rocm_path),
+            targets: self.targets.or(lower.targets),
+            mode: self.mode.or(lower.mode),
+            side: self.side.or(lower.side),
+            mcdc: self.mcdc.or(lower.mcdc),
+            include: self.include.or(lower.include),
+            exclude: self.exclude.or(lower.exclude),
+            embed_sources: self.embed_sources.or(lower.embed_sources),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

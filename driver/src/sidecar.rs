@@ -1,0 +1,256 @@
+//! Writing the sidecar of a linked file, from that file alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, BufWriter, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use fs_err::File;
+use hipcov_formats::code_object::CodeObject;
+use hipcov_formats::linked::{FUNCTIONS_SECTION, Linked};
+use hipcov_formats::manifest::{self, Manifest};
+use hipcov_formats::stamp::{self, Sides, Stamp};
+use hipcov_formats::{archive, bundle, sources};
+use hipcov_runtime_build::cache;
+
+const HOST_OBJECT: &str = "host.o";
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
+/// What a new sidecar holds.
+pub struct Written {
+    pub manifest: Manifest,
+    /// Of every object in the linked file.
+    pub stamps: Vec<Stamp>,
+}
+
+/// Where a binary's sidecar belongs.
+pub fn folder_of(binary: &Path) -> PathBuf {
+    let mut name = OsString::from(binary);
+    name.push(manifest::SIDECAR_SUFFIX);
+    name.into()
+}
+
+/// Reads the manifest of a sidecar, or of the sidecar beside a binary. Returns the folder too.
+pub fn open(path: &Path) -> Result<(PathBuf, Manifest)> {
+    let name = path.display();
+    let folder = if path.is_dir() {
+        path.to_owned()
+    } else {
+        folder_of(path)
+    };
+    let file = folder.join(manifest::FILE_NAME);
+    ensure!(path.exists() || file.exists(), "{name} does not exist");
+    ensure!(
+        !path.is_dir() || file.exists(),
+        "{name} is not a sidecar: it has no manifest"
+    );
+    ensure!(
+        file.exists(),
+        "{name} has no sidecar; make one with `hipcov extract {name}`"
+    );
+    let manifest = Manifest::parse(&fs_err::read_to_string(&file)?);
+    Ok((
+        folder,
+        manifest.with_context(|| file.display().to_string())?,
+    ))
+}
+
+/// Removes a sidecar if there is one. A folder that holds anything else is not touched.
+pub fn remove(folder: &Path) -> Result<()> {
+    if !folder.exists() {
+        return Ok(());
+    }
+    ensure!(
+        folder.join(manifest::FILE_NAME).exists() || fs_err::read_dir(folder)?.next().is_none(),
+        "{} is in the way and is not a sidecar; move it",
+        folder.display()
+    );
+    Ok(fs_err::remove_dir_all(folder)?)
+}
+
+/// Whether a file is something that a GPU loads: a code object or a bundle of them.
+pub fn is_module(path: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    File::open(path)?.take(24).read_to_end(&mut start)?;
+    Ok(bundle::is_bundle(&start) || CodeObject::is_header(&start))
+}
+
+/// Writes `folder` for a program, a shared library or a module, in place of any sidecar there.
+pub fn write(binary: &Path, folder: &Path, embed_sources: bool) -> Result<Written> {
+    let parent = std::path::absolute(folder)?.with_file_name("");
+    let draft = cache::drafts(0o777).tempdir_in(&parent);
+    let draft = draft.with_context(|| format!("cannot write in {}", parent.display()))?;
+    let builder = Builder {
+        folder: draft.path(),
+        targets: BTreeMap::new(),
+        sources: sources::Recorder::default(),
+        device_stamps: Vec::new(),
+    };
+    let written = builder.build(binary, embed_sources);
+    let written =
+        written.with_context(|| format!("cannot make a sidecar of {}", binary.display()))?;
+    remove(folder)?;
+    fs_err::rename(draft.path(), folder)?;
+    Ok(written)
+}
+
+struct Builder<'a> {
+    folder: &'a Path,
+    /// By the name of the archive.
+    targets: BTreeMap<String, Target>,
+    sources: sources::Recorder,
+    device_stamps: Vec<Stamp>,
+}
+
+struct Target {
+    entry: manifest::Target,
+    archive: Option<archive::Writer<BufWriter<File>>>,
+}
+
+impl Builder<'_> {
+    fn build(mut self, binary: &Path, embed_sources: bool) -> Result<Written> {
+        let mut file = File::open(binary)?;
+        let mut linked = Linked::default();
+        if is_module(binary)? {
+            let size = file.metadata()?.len();
+            self.add_module(BufReader::new(file), size)?;
+            linked.stamps = std::mem::take(&mut self.device_stamps);
+        } else {
+            linked = Linked::read(&mut file)?;
+            if let Some((offset, size)) = linked.bundles {
+                file.seek(SeekFrom::Start(offset))?;
+                self.add_bundles(BufReader::new(file), size)?;
+            }
+        }
+
+        let stamps = linked.stamps;
+        let settings = || stamps.iter().map(|stamp| &stamp.instrumentation);
+        // Some compilers cannot leave the host alone, and map its unused functions regardless.
+        let device_only = !stamps.is_empty() && settings().all(|s| s.side == Sides::Device);
+        let host_object = linked.mapping_object.filter(|_| !device_only);
+        if let Some(object) = &host_object {
+            self.sources.add(object)?;
+            fs_err::write(self.folder.join(HOST_OBJECT), object)?;
+        }
+        let mut filters = BTreeSet::from_iter(settings().map(|s| s.filter.clone()));
+        if filters.iter().all(|filter| filter.is_empty()) {
+            filters.clear();
+        }
+        let compiler = stamps.first().map(|stamp| stamp.compiler.clone());
+        let manifest = Manifest {
+            format: manifest::FORMAT,
+            mode: settings().next().map(|settings| settings.mode),
+            binary: manifest::Binary {
+                name: binary
+                    .file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into(),
+                build_id: linked.build_id.map(hex::encode),
+                compiler: compiler.or(linked.compiler),
+            },
+            host: host_object.map(|_| manifest::Host {
+                object: HOST_OBJECT.into(),
+            }),
+            targets: Result::from_iter(self.targets.into_values().map(Target::finish))?,
+            filters: filters.into_iter().collect(),
+        };
+        let sources = self
+            .sources
+            .finish(embed_sources, |source| manifest.reports(source));
+        fs_err::write(self.folder.join(sources::FILE_NAME), sources)?;
+        fs_err::write(self.folder.join(manifest::FILE_NAME), manifest.to_toml())?;
+        Ok(Written { manifest, stamps })
+    }
+
+    fn add_module(&mut self, mut input: BufReader<File>, size: u64) -> Result<()> {
+        if !input.fill_buf()?.starts_with(ELF_MAGIC) {
+            return self.add_bundles(input, size);
+        }
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes)?;
+        let metadata = CodeObject::parse(&bytes)?.metadata()?;
+        self.add(metadata.target_id(), None, &bytes)
+    }
+
+    fn add_bundles(&mut self, input: BufReader<File>, size: u64) -> Result<()> {
+        for bundle in bundle::Reader::new(input, size) {
+            let bundle = bundle.context("it is damaged; link it again")?;
+            for entry in bundle.device_entries() {
+                let added = self.add(entry.target_id(), Some(entry.id), entry.bytes);
+                added.with_context(|| format!("its code for {}", entry.id))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, arch: &str, bundle_id: Option<&str>, bytes: &[u8]) -> Result<()> {
+        let archive_name = portable(arch) + ".a";
+        let target = self.targets.entry(archive_name.clone());
+        let Target { entry, archive } = target.or_insert_with(|| Target::new(arch));
+        if let Some(id) = bundle_id.filter(|id| !entry.bundle_ids.iter().any(|known| known == id)) {
+            entry.bundle_ids.push(id.to_owned());
+        }
+        if !bytes.starts_with(ELF_MAGIC) {
+            return Ok(());
+        }
+
+        let object = CodeObject::parse(bytes)?;
+        let recorded = object.section(stamp::SECTION)?.unwrap_or_default();
+        let stamps = Vec::from_iter(Stamp::find_all(recorded));
+        let source = match stamps.as_slice() {
+            [only] => only.source.as_deref().and_then(Path::file_name),
+            _ => None,
+        };
+        let source = source.map(|name| format!("-{}", portable(&name.to_string_lossy())));
+        let member = format!(
+            "{}{}.co",
+            entry.code_objects.len() + 1,
+            source.unwrap_or_default()
+        );
+        let writer = match archive {
+            Some(writer) => writer,
+            None => {
+                let file = File::create(self.folder.join(&archive_name))?;
+                entry.archive = Some(archive_name);
+                archive.insert(archive::Writer::new(BufWriter::new(file))?)
+            }
+        };
+        writer.append(&member, bytes)?;
+        entry.code_objects.push(manifest::CodeObject {
+            member,
+            build_id: object.build_id()?.map(hex::encode),
+            has_mapping: object.section(FUNCTIONS_SECTION)?.is_some(),
+            kernels: object.kernel_names(),
+        });
+        self.device_stamps.extend(stamps);
+        Ok(self.sources.add(bytes)?)
+    }
+}
+
+impl Target {
+    fn new(arch: &str) -> Self {
+        let entry = manifest::Target {
+            arch: arch.to_owned(),
+            bundle_ids: Vec::new(),
+            archive: None,
+            code_objects: Vec::new(),
+        };
+        Self {
+            entry,
+            archive: None,
+        }
+    }
+
+    fn finish(self) -> Result<manifest::Target> {
+        self.archive.map(archive::Writer::finish).transpose()?;
+        Ok(self.entry)
+    }
+}
+
+/// A name that any file system and artifact store accepts.
+fn portable(name: &str) -> String {
+    let is_safe = |character: char| character.is_alphanumeric() || "+-.".contains(character);
+    name.replace(|character| !is_safe(character), "_")
+}

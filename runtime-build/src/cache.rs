@@ -1,0 +1,133 @@
+//! The per-user cache. Entries appear whole or not at all, and never change afterwards.
+
+use std::env;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use md5::{Digest, Md5};
+
+const REMEDY: &str = "cannot write to hipcov's cache; set HIPCOV_CACHE_DIR to a writable folder";
+
+/// Absolute, since its files are named to compilers that run in other folders.
+pub fn folder() -> Result<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+    let folder = variable("HIPCOV_CACHE_DIR")
+        .map(PathBuf::from)
+        .or_else(|| Some(Path::new(&variable("XDG_CACHE_HOME")?).join("hipcov")))
+        .or_else(|| Some(env::home_dir()?.join(".cache/hipcov")))
+        .context(REMEDY)?;
+    Ok(std::path::absolute(folder)?)
+}
+
+/// Sixteen hex digits that stand for `parts`.
+pub fn digest(parts: &[&[u8]]) -> String {
+    let mut hasher = Md5::new();
+    for part in parts {
+        hasher.update(part.len().to_le_bytes());
+        hasher.update(part);
+    }
+    hex::encode(&hasher.finalize()[..8])
+}
+
+/// A name for a program that is the same through any symlink, and changes when it is upgraded.
+pub fn program_identity(program: &Path) -> Result<String> {
+    let real = fs_err::canonicalize(program)?;
+    let metadata = fs_err::metadata(&real)?;
+    let version = [
+        metadata.size() as i64,
+        metadata.mtime(),
+        metadata.mtime_nsec(),
+    ];
+    let version = version.map(i64::to_le_bytes);
+    Ok(digest(&[
+        real.as_os_str().as_bytes(),
+        version.as_flattened(),
+    ]))
+}
+
+/// The folder for `name` and `key` under `parent`. If it is missing, `fill` makes its contents in
+/// another folder, while other processes that want it wait.
+pub fn entry(
+    parent: &Path,
+    name: &str,
+    key: &[&[u8]],
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<PathBuf> {
+    let entry = parent.join(format!("{name}-{}", digest(key)));
+    if entry.is_dir() {
+        return Ok(entry);
+    }
+    fs_err::create_dir_all(parent).context(REMEDY)?;
+    let lock = fs_err::File::create(entry.with_extension("lock")).context(REMEDY)?;
+    // The lock only saves work: on a file system that has none, the first rename wins.
+    let _ = lock.file().lock();
+    if !entry.is_dir() {
+        let draft = drafts(0o777).tempdir_in(parent).context(REMEDY)?;
+        fill(draft.path())?;
+        if let Err(error) = fs_err::rename(draft.path(), &entry)
+            && !entry.is_dir()
+        {
+            return Err(error).context(REMEDY);
+        }
+    }
+    Ok(entry)
+}
+
+/// A file with these contents. Its name follows from them, so compiler caches see any change.
+pub fn file(extension: &str, contents: &[u8]) -> Result<PathBuf> {
+    let parent = folder()?.join("files");
+    let path = parent.join(digest(&[contents])).with_extension(extension);
+    if !path.is_file() {
+        fs_err::create_dir_all(&parent).context(REMEDY)?;
+        let mut draft = drafts(0o666).tempfile_in(&parent).context(REMEDY)?;
+        draft.write_all(contents).context(REMEDY)?;
+        draft.persist(&path).context(REMEDY)?;
+    }
+    Ok(path)
+}
+
+/// Makes temporary files and folders with ordinary permissions, to be renamed into place.
+pub fn drafts(mode: u32) -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(std::fs::Permissions::from_mode(mode));
+    builder
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn an_entry_is_filled_once_however_many_want_it() {
+        let parent = tempfile::tempdir().unwrap();
+        let fills = AtomicU32::new(0);
+        let want = || {
+            let entry = entry(parent.path(), "thing", &[b"key"], |output| {
+                fills.fetch_add(1, Ordering::Relaxed);
+                std::thread::sleep(std::time::Duration::from_millis(30));
+                Ok(fs_err::write(output.join("file"), "whole")?)
+            });
+            let text = fs_err::read_to_string(entry.unwrap().join("file"));
+            assert_eq!(text.unwrap(), "whole");
+        };
+        std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(want))));
+        assert_eq!(fills.into_inner(), 1);
+    }
+
+    #[test]
+    fn a_failed_fill_leaves_no_entry() {
+        let parent = tempfile::tempdir().unwrap();
+        let failure = entry(parent.path(), "thing", &[], |output| {
+            fs_err::write(output.join("half"), "")?;
+            anyhow::bail!("interrupted")
+        });
+        assert!(failure.is_err());
+        let entry = entry(parent.path(), "thing", &[], |_| Ok(())).unwrap();
+        assert!(!entry.join("half").exists());
+    }
+}

@@ -1,0 +1,106 @@
+//! Runs a runtime's build in a process of its own.
+//!
+//! The `cc` and `cmake` crates are made for build scripts: they print, read `CC` and `CFLAGS`, and
+//! panic on failure. None of that may touch the user's build, inside which a first use happens.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{Sources, Toolchain, collector, device};
+
+/// What the build-script crates take for both the host and the target.
+pub(crate) const RUST_TARGET: &str = if cfg!(target_arch = "aarch64") {
+    "aarch64-unknown-linux-gnu"
+} else {
+    "x86_64-unknown-linux-gnu"
+};
+const REQUEST: &str = "--hipcov-build-runtime";
+
+#[derive(Clone, Copy)]
+pub(crate) enum Job {
+    Device,
+    Collector,
+}
+
+impl Job {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Device => "device",
+            Self::Collector => "collector",
+        }
+    }
+}
+
+/// Hides the variables through which the surrounding build steers compilers and build tools.
+pub(crate) fn isolate(command: duct::Expression) -> duct::Expression {
+    const EXACT: [&str; 7] = [
+        "CC",
+        "CXX",
+        "AR",
+        "RANLIB",
+        "DESTDIR",
+        "NUM_JOBS",
+        "MAKELEVEL",
+    ];
+    const PREFIXES: [&str; 7] = ["CMAKE", "CARGO", "CCC_", "CC_", "HOST_", "TARGET_", "RUSTC"];
+    let steers = |name: &str| {
+        EXACT.contains(&name)
+            || name.ends_with("FLAGS")
+            || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    };
+    let kept = env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(steers));
+    command.full_env(kept).stdin_null()
+}
+
+pub(crate) fn run(job: Job, clang: &Path, sources: Sources, output: &Path) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (name, text) in sources {
+        let path = folder.path().join(name);
+        fs_err::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+        fs_err::write(path, text)?;
+    }
+    let program = env::current_exe().context("cannot find hipcov's own program")?;
+    let worker = duct::cmd!(program, REQUEST, job.name(), clang, folder.path(), output);
+    let finished = isolate(worker)
+        .env("HIPCOV_CACHE_DIR", crate::cache::folder()?)
+        .dir(folder.path())
+        .stderr_to_stdout()
+        .stdout_capture()
+        .unchecked()
+        .run()?;
+    ensure!(
+        finished.status.success(),
+        "cannot build the {} runtime with {}:\n{}",
+        job.name(),
+        clang.display(),
+        String::from_utf8_lossy(&finished.stdout).trim_end()
+    );
+    Ok(())
+}
+
+/// Does the build if this process was started for one. Every program that may build a runtime
+/// calls this first.
+pub fn serve_if_asked() -> Option<ExitCode> {
+    let mut arguments = env::args_os().skip(1);
+    if arguments.next()? != REQUEST {
+        return None;
+    }
+    let [job, clang, sources, output]: [OsString; 4] = Vec::from_iter(arguments).try_into().ok()?;
+    let build = if job == Job::Device.name() {
+        device::build
+    } else {
+        collector::build
+    };
+    let toolchain = Toolchain::open(clang.as_ref());
+    match toolchain.and_then(|toolchain| build(&toolchain, sources.as_ref(), output.as_ref())) {
+        Ok(()) => Some(ExitCode::SUCCESS),
+        Err(error) => {
+            eprintln!("{error:#}");
+            Some(ExitCode::FAILURE)
+        }
+    }
+}
