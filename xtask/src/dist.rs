@@ -28,10 +28,10 @@ pub fn archive(programs: &Path, folder: &Path) -> Result<PathBuf> {
     for program in PROGRAMS {
         paths::copy(&programs.join(program), &bin.join(program))?;
     }
-    paths::link_cxx_wrapper(&bin)?;
     for document in DOCUMENTS {
         paths::copy(&paths::checkout().join(document), &doc.join(document))?;
     }
+    // Like any run of hipcov, this also makes the links to the wrapper.
     cmd!(bin.join("hipcov"), "package-files", &prefix).run()?;
 
     let file = format!("{name}.tar.gz");

@@ -1,8 +1,10 @@
 //! The `hipcov` command.
 
+mod cmake_dir;
 mod extract;
 mod flags;
 mod inspect;
+mod package_files;
 mod runtime;
 mod wrap;
 
@@ -21,6 +23,8 @@ enum Command {
     Extract(extract::Args),
     Inspect(inspect::Args),
     Runtime(runtime::Args),
+    CmakeDir(cmake_dir::Args),
+    PackageFiles(package_files::Args),
 }
 
 fn main() -> ExitCode {
@@ -34,5 +38,7 @@ fn main() -> ExitCode {
         Command::Extract(args) => extract::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::Runtime(args) => runtime::run(args),
+        Command::CmakeDir(args) => cmake_dir::run(args),
+        Command::PackageFiles(args) => package_files::run(args),
     })
 }

@@ -1,0 +1,54 @@
+//! `hipcov cmake-dir`.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use hipcov::programs;
+use hipcov_runtime_build::cache;
+
+/// The package's place in a prefix. It looks for hipcov in that prefix's `bin`.
+const FOLDER: &str = "lib/cmake/HipCov";
+
+macro_rules! embed {
+    ($($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../../../cmake-module/", $name)))),*]
+    };
+}
+
+/// Built in, because `cargo install` installs nothing but programs.
+const FILES: &[(&str, &str)] = embed![
+    "HipCovConfig.cmake",
+    "HipCovConfigVersion.cmake",
+    "HipCovProgram.cmake",
+    "HipCovReport.cmake",
+    "HipCovTargets.cmake",
+    "HipCovToolchain.cmake"
+];
+
+/// Print the folder of the CMake package
+///
+/// Give it to CMake as HipCov_DIR. It also holds the toolchain file, HipCovToolchain.cmake.
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<ExitCode> {
+    let bin = programs::beside_this_one("")?;
+    let mut key = vec![bin.as_os_str().as_bytes()];
+    key.extend(FILES.iter().map(|(_, text)| text.as_bytes()));
+    let prefix = cache::entry(&cache::folder()?.join("cmake"), "prefix", &key, |prefix| {
+        fs_err::os::unix::fs::symlink(&bin, prefix.join("bin"))?;
+        write_package(prefix)
+    })?;
+    hipcov::print([prefix.join(FOLDER).as_os_str().as_bytes(), b"\n"].concat())
+}
+
+pub fn write_package(prefix: &Path) -> Result<()> {
+    let folder = prefix.join(FOLDER);
+    fs_err::create_dir_all(&folder)?;
+    for (name, text) in FILES {
+        fs_err::write(folder.join(name), text)?;
+    }
+    Ok(())
+}
