@@ -11,7 +11,7 @@ use hipcov_formats::code_object::CodeObject;
 use hipcov_formats::linked::{FUNCTIONS_SECTION, Linked};
 use hipcov_formats::manifest::{self, Manifest};
 use hipcov_formats::stamp::{self, Sides, Stamp};
-use hipcov_formats::{archive, bundle, sources};
+use hipcov_formats::{archive, bundle, mapping, sources};
 use hipcov_runtime_build::cache;
 
 const HOST_OBJECT: &str = "host.o";
@@ -85,7 +85,7 @@ pub fn write(binary: &Path, folder: &Path, embed_sources: bool) -> Result<Writte
         folder: draft.path(),
         targets: BTreeMap::new(),
         sources: sources::Recorder::default(),
-        device_stamps: Vec::new(),
+        module_stamps: None,
     };
     let written = builder.build(binary, embed_sources);
     let written =
@@ -100,7 +100,8 @@ struct Builder<'a> {
     /// By the name of the archive.
     targets: BTreeMap<String, Target>,
     sources: sources::Recorder,
-    device_stamps: Vec<Stamp>,
+    /// Present for a module, which has no host code to take the stamps from.
+    module_stamps: Option<Vec<Stamp>>,
 }
 
 struct Target {
@@ -114,8 +115,9 @@ impl Builder<'_> {
         let mut linked = Linked::default();
         if is_module(binary)? {
             let size = file.metadata()?.len();
+            self.module_stamps = Some(Vec::new());
             self.add_module(BufReader::new(file), size)?;
-            linked.stamps = std::mem::take(&mut self.device_stamps);
+            linked.stamps = self.module_stamps.take().unwrap_or_default();
         } else {
             linked = Linked::read(&mut file)?;
             if let Some((offset, size)) = linked.bundles {
@@ -197,18 +199,7 @@ impl Builder<'_> {
         }
 
         let object = CodeObject::parse(bytes)?;
-        let recorded = object.section(stamp::SECTION)?.unwrap_or_default();
-        let stamps = Vec::from_iter(Stamp::find_all(recorded));
-        let source = match stamps.as_slice() {
-            [only] => only.source.as_deref().and_then(Path::file_name),
-            _ => None,
-        };
-        let source = source.map(|name| format!("-{}", portable(&name.to_string_lossy())));
-        let member = format!(
-            "{}{}.co",
-            entry.code_objects.len() + 1,
-            source.unwrap_or_default()
-        );
+        let member = member_name(entry.code_objects.len() + 1, bytes)?;
         let writer = match archive {
             Some(writer) => writer,
             None => {
@@ -224,7 +215,10 @@ impl Builder<'_> {
             has_mapping: object.section(FUNCTIONS_SECTION)?.is_some(),
             kernels: object.kernel_names(),
         });
-        self.device_stamps.extend(stamps);
+        if let Some(stamps) = &mut self.module_stamps {
+            let recorded = object.section(stamp::SECTION)?.unwrap_or_default();
+            stamps.extend(Stamp::find_all(recorded));
+        }
         Ok(self.sources.add(bytes)?)
     }
 }
@@ -247,6 +241,22 @@ impl Target {
         self.archive.map(archive::Writer::finish).transpose()?;
         Ok(self.entry)
     }
+}
+
+/// Such as `2-demo.hip.co`, or `2.co` for a code object that is not of one known source.
+fn member_name(number: usize, code_object: &[u8]) -> Result<String> {
+    let paths = match mapping::Sections::of_elf(code_object)?
+        .file_lists()?
+        .as_slice()
+    {
+        [only] => only.paths()?,
+        _ => Vec::new(),
+    };
+    // The list starts with the working folder, and the main source comes next.
+    Ok(match paths.get(1).and_then(|path| path.file_name()) {
+        Some(source) => format!("{number}-{}.co", portable(&source.to_string_lossy())),
+        None => format!("{number}.co"),
+    })
 }
 
 /// A name that any file system and artifact store accepts.

@@ -4,8 +4,8 @@
 typedef __UINT64_TYPE__ uint64_t;
 typedef _Atomic uint64_t __attribute__((address_space(1))) global_counter;
 
-/* The device link internalises whatever is not marked used, even if an object file calls it. */
-#define RUNTIME __attribute__((used, visibility("hidden")))
+/* The device link internalises whatever is not retained, even if an object file calls it. */
+#define RUNTIME __attribute__((used, retain, visibility("hidden")))
 
 /* Defining these keeps a toolchain's own device runtime, if it has one, out of the link. */
 RUNTIME __attribute__((weak)) int __llvm_profile_runtime;

@@ -151,7 +151,7 @@ impl Context<'_> {
             words.add_llvm_option("-system-headers-coverage");
         }
         // Static functions are told apart by this name, which is otherwise the file's base name.
-        if let (Some(source), 1) = (self.first_source(line), line.sources().count()) {
+        if let Some(source) = self.only_source(line) {
             words.add_through("-Xclang", ["-main-file-name".into(), source]);
         }
         Ok(words)
@@ -164,12 +164,11 @@ impl Context<'_> {
         ))
     }
 
-    fn first_source(&self, line: &CommandLine) -> Option<PathBuf> {
-        let (source, _) = line
-            .sources()
-            .next()
-            .filter(|(path, _)| *path != Path::new("-"))?;
-        Some(settings::absolute(self.folder?, source))
+    fn only_source(&self, line: &CommandLine) -> Option<PathBuf> {
+        match Vec::from_iter(line.sources())[..] {
+            [(source, _)] if source != "-" => Some(settings::absolute(self.folder?, source)),
+            _ => None,
+        }
     }
 
     /// Mapping system headers is costly, so it is on only when a pattern can reach one.
@@ -198,7 +197,7 @@ impl Context<'_> {
     pub fn stamp(&self, line: &CommandLine) -> Result<Words> {
         let is_text = |path: &PathBuf| path.to_str().is_some();
         let stamp = Stamp {
-            source: self.first_source(line).filter(is_text),
+            source: self.only_source(line).filter(is_text),
             folder: self.folder.map(Path::to_owned).filter(is_text),
             compiler: self.features.version.clone(),
             raw_version: self.features.raw_version,

@@ -17,7 +17,7 @@ const REMEDY: &str =
 fn describe(stamp: &Stamp) -> String {
     match &stamp.source {
         Some(source) => format!("the object of {}", source.display()),
-        None => "an object built with `hipcov flags`".into(),
+        None => "one of the objects".into(),
     }
 }
 
