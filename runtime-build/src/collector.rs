@@ -1,30 +1,146 @@
 //! The host collector: building it, and what a link needs to take it in.
 
+use std::env::consts::ARCH;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
-use crate::{Sources, Toolchain};
+use crate::{Sources, Toolchain, cache, worker};
 
-pub(crate) const SOURCES: Sources = &[];
+macro_rules! embed {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name)))),*]
+    };
+}
+
+pub(crate) const SOURCES: Sources = embed!("host":
+    "collector.h", "core.c", "device.c", "exits.c", "host.c", "image.c", "lifecycle.c",
+    "linked.c", "llvm.c", "output.c", "preload.c", "profile.c", "rocm.c", "rocm.h", "save.c",
+    "state.c", "wait.c"
+);
+
+/// The names and texts of the headers that users copy into their projects.
+pub const HEADERS: &[(&str, &str)] = embed!("include": "hipcov.h", "hipcov_gtest.h");
+
+const OBJECT: &str = "hipcov-collector.o";
+/// A link to the toolchain's own host profile runtime, if it has one.
+const LLVM_RUNTIME: &str = "libclang_rt.profile.a";
+const PRELOAD: &str = "libhipcov-collector.so";
+
+/// The functions for which `host/linked.c` has a `__wrap_` hook.
+const WRAPPED: &[&str] = &[
+    "__hipRegisterFatBinary",
+    "__hipUnregisterFatBinary",
+    "hipModuleUnload",
+    "_exit",
+    "_Exit",
+    "execl",
+    "execle",
+    "execlp",
+    "execv",
+    "execve",
+    "execvp",
+    "execvpe",
+    "__llvm_profile_initialize",
+    "__llvm_profile_write_file",
+    "__llvm_profile_dump",
+    "__llvm_profile_reset_counters",
+    "__llvm_profile_hip_collect_device_data",
+    "__llvm_profile_offload_register_shadow_variable",
+    "__llvm_profile_offload_register_section_shadow_variable",
+];
+
+/// The collector's references to LLVM's runtime are weak, so they take nothing from its archive.
+const NEEDED_FROM_LLVM: &[&str] = &["__llvm_profile_runtime", "__llvm_profile_initialize_file"];
+
+/// Glibc has had these in libc itself since 2.34, and keeps empty archives by their names.
+const LIBRARIES: [&str; 2] = ["-ldl", "-lpthread"];
 
 /// What the host link is like.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Link {
-    /// It makes a shared library.
-    pub shared: bool,
     /// Clang drives it. Otherwise g++ or the like does, which knows no clang option.
     pub by_clang: bool,
 }
 
 /// Runs in a process of its own. `sources` holds the files of [`SOURCES`].
-pub(crate) fn build(_toolchain: &Toolchain, _sources: &Path, _output: &Path) -> Result<()> {
+pub(crate) fn build(toolchain: &Toolchain, sources: &Path, output: &Path) -> Result<()> {
+    let raw_version = toolchain.features.raw_version.to_string();
+    let objects = cc::Build::new()
+        .compiler(toolchain.clang())
+        .host(worker::RUST_TARGET)
+        .target(worker::RUST_TARGET)
+        .out_dir(sources)
+        .cargo_metadata(false)
+        .opt_level(2)
+        .debug(false)
+        .pic(true)
+        .flag("--driver-mode=gcc")
+        .define("HIPCOV_RAW_VERSION", raw_version.as_str())
+        .file(sources.join("linked.c"))
+        .try_compile_intermediates()?;
+    fs_err::copy(&objects[0], output.join(OBJECT))?;
+    if let Some(archive) = find_llvm_runtime(toolchain.clang())? {
+        fs_err::os::unix::fs::symlink(archive, output.join(LLVM_RUNTIME))?;
+    }
     Ok(())
 }
 
-/// The arguments to put last on a link line. They must be unaffected by an earlier `-x hip`.
-pub fn link_arguments(toolchain: &Toolchain, _link: Link) -> Result<Vec<OsString>> {
-    toolchain.collector_folder()?;
-    Ok(vec!["-fprofile-instr-generate".into()])
+fn find_llvm_runtime(clang: &Path) -> Result<Option<PathBuf>> {
+    for name in [LLVM_RUNTIME.into(), format!("libclang_rt.profile-{ARCH}.a")] {
+        let found = PathBuf::from(duct::cmd!(clang, format!("-print-file-name={name}")).read()?);
+        if found.is_absolute() {
+            return Ok(Some(found));
+        }
+    }
+    Ok(None)
+}
+
+/// The arguments to put last on a link line. `-Xlinker` keeps the files safe from an earlier
+/// `-x hip`, and from a comma in their paths.
+pub fn link_arguments(toolchain: &Toolchain, link: Link) -> Result<Vec<OsString>> {
+    let folder = toolchain.collector_folder()?;
+    let wraps = WRAPPED.iter().map(|name| format!(",--wrap={name}"));
+    let needed = NEEDED_FROM_LLVM.iter().map(|name| format!(",-u,{name}"));
+    let mut arguments = vec![format!("-Wl{}", String::from_iter(wraps.chain(needed))).into()];
+    for file in [folder.join(OBJECT), folder.join(LLVM_RUNTIME)] {
+        if file.exists() {
+            arguments.extend(["-Xlinker".into(), file.into()]);
+        }
+    }
+    arguments.extend(LIBRARIES.map(OsString::from));
+    if link.by_clang {
+        // Its own choice would be `profile_rocm`, with a collector that loses counts.
+        arguments.push("-noprofilelib".into());
+    }
+    Ok(arguments)
+}
+
+/// The library that `hipcov run` preloads, which is built on first use. Any C compiler will do, so
+/// a test machine needs no clang.
+pub fn preload_library(compiler: &Path) -> Result<PathBuf> {
+    let identity = cache::program_identity(compiler)?;
+    let mut key = vec![identity.as_bytes()];
+    key.extend(SOURCES.iter().map(|(_, text)| text.as_bytes()));
+    let entry = cache::entry(&cache::folder()?.join("preload"), "for", &key, |output| {
+        let sources = worker::unpack(SOURCES)?;
+        let options = ["-O2", "-fPIC", "-shared", "preload.c", "-o", PRELOAD];
+        let finished = worker::isolate(duct::cmd(compiler, options.iter().chain(&LIBRARIES)))
+            .dir(sources.path())
+            .stderr_to_stdout()
+            .stdout_capture()
+            .unchecked()
+            .run()
+            .with_context(|| format!("cannot run {}", compiler.display()))?;
+        ensure!(
+            finished.status.success(),
+            "cannot build the collector library with {}:\n{}",
+            compiler.display(),
+            String::from_utf8_lossy(&finished.stdout).trim_end()
+        );
+        fs_err::copy(sources.path().join(PRELOAD), output.join(PRELOAD))?;
+        Ok(())
+    })?;
+    Ok(entry.join(PRELOAD))
 }

@@ -56,13 +56,19 @@ pub(crate) fn isolate(command: duct::Expression) -> duct::Expression {
     command.full_env(kept).stdin_null()
 }
 
-pub(crate) fn run(job: Job, clang: &Path, sources: Sources, output: &Path) -> Result<()> {
+/// A temporary folder with these files in it.
+pub(crate) fn unpack(sources: Sources) -> Result<tempfile::TempDir> {
     let folder = tempfile::tempdir()?;
     for (name, text) in sources {
         let path = folder.path().join(name);
         fs_err::create_dir_all(path.parent().unwrap_or(folder.path()))?;
         fs_err::write(path, text)?;
     }
+    Ok(folder)
+}
+
+pub(crate) fn run(job: Job, clang: &Path, sources: Sources, output: &Path) -> Result<()> {
+    let folder = unpack(sources)?;
     let program = env::current_exe().context("cannot find hipcov's own program")?;
     let worker = duct::cmd!(program, REQUEST, job.name(), clang, folder.path(), output);
     let finished = isolate(worker)

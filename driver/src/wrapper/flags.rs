@@ -258,8 +258,7 @@ impl Context<'_> {
 
     /// What gives a program or shared library its build ID and the collector.
     pub fn host_link(&self, line: &CommandLine, by_clang: bool) -> Result<Words> {
-        let shared = line.has(&["-shared", "--shared"]);
-        let mut words = Words(self.store.collector(Link { shared, by_clang })?);
+        let mut words = Words(self.store.collector(Link { by_clang })?);
         let given = line.words();
         if words.0.iter().all(|word| given.contains(word)) {
             return Ok(Words::default());

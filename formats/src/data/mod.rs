@@ -28,6 +28,8 @@ pub use tag::{Side, Tag};
 pub const FORMAT: u32 = 1;
 /// The data folder's name when the user gives none.
 pub const DEFAULT_FOLDER: &str = "hipcov-data";
+/// How the name of a run's folder starts.
+pub const RUN_PREFIX: &str = "run-";
 /// The file that makes a folder a run.
 pub const RUN_FILE: &str = "run.toml";
 pub const PROFILE_EXTENSION: &str = "profraw";

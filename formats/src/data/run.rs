@@ -48,7 +48,8 @@ pub struct Run {
 }
 
 impl Run {
-    pub(super) fn add_file(&mut self, path: &Path) -> Result<(), Error> {
+    /// Reads a record, or lists a profile. Other files are ignored.
+    pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
         let extension = path.extension().unwrap_or_default();
         if extension == PROFILE_EXTENSION {
             self.profiles.push(path.to_owned());
@@ -80,7 +81,8 @@ impl Run {
             NoDeviceProfile::NoGpu
         } else if any(|process| process.lost || process.loaded_counters) {
             NoDeviceProfile::Lost
-        } else if self.processes.is_empty() || any(|process| !process.uncounted_kernels.is_empty())
+        } else if !any(|process| !process.binaries.is_empty())
+            || any(|process| !process.uncounted_kernels.is_empty())
         {
             NoDeviceProfile::NotInstrumented
         } else if gpus.is_empty() {

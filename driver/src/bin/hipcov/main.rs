@@ -1,10 +1,12 @@
 //! The `hipcov` command.
 
+mod clean;
 mod cmake_dir;
 mod extract;
 mod flags;
 mod inspect;
 mod package_files;
+mod run;
 mod runtime;
 mod wrap;
 
@@ -18,6 +20,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "hipcov", version)]
 enum Command {
+    Run(run::Args),
+    Clean(clean::Args),
     Wrap(wrap::Args),
     Flags(flags::Args),
     Extract(extract::Args),
@@ -33,6 +37,8 @@ fn main() -> ExitCode {
     }
     hipcov::programs::link_other_names();
     hipcov::finish(match Command::parse() {
+        Command::Run(args) => run::run(args),
+        Command::Clean(args) => clean::run(args),
         Command::Wrap(args) => wrap::run(args),
         Command::Flags(args) => flags::run(args),
         Command::Extract(args) => extract::run(args),

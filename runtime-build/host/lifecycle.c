@@ -1,0 +1,116 @@
+/* A copy's life in its process: joining and leaving, fork, and crashes. */
+#include "collector.h"
+
+/* ROCm answers a GPU fault with abort(), on a thread of its own. */
+static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+
+/* Sends the crash's own signal again, so that the process ends the same way if saving hangs. */
+static void start_watchdog(int crash_signal) {
+  struct sigevent event = {
+      .sigev_notify = SIGEV_SIGNAL, .sigev_signo = crash_signal, .sigev_value.sival_ptr = state};
+  struct itimerspec delay = {.it_value.tv_sec = SHORT_WAIT_MS / 1000};
+  int timer;
+  if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0)
+    syscall(SYS_timer_settime, timer, 0, &delay, NULL);
+}
+
+static void on_crash(int crash_signal, siginfo_t *info, void *context) {
+  (void)context;
+  bool out_of_time = info && info->si_code == SI_TIMER && info->si_value.sival_ptr == state;
+  if (!out_of_time && state->pid == getpid()) {
+    start_watchdog(crash_signal);
+    if (!state->gpu_off_limits)
+      find_runtimes();
+    /* The lock stays taken, so that no other thread starts a file that it cannot finish. */
+    if (enter())
+      finish_process((struct reading){.settled = false}, crash_signal);
+  }
+  signal(crash_signal, SIG_DFL);
+  raise(crash_signal);
+}
+
+/* Passes each crash signal from one handler to another; NULL is the default action. A signal that
+ * the program or a sanitizer handles is left alone. */
+static void pass_crash_signals(void (*from)(int, siginfo_t *, void *),
+                               void (*to)(int, siginfo_t *, void *)) {
+  struct sigaction old, new = {.sa_sigaction = to, .sa_flags = to ? SA_SIGINFO | SA_NODEFER : 0};
+  for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
+    if (sigaction(crash_signals[i], NULL, &old) == 0 && old.sa_sigaction == from)
+      sigaction(crash_signals[i], &new, NULL);
+}
+
+/* For _exit, quick_exit and exec, which run no destructors. */
+void finish_abruptly(void) {
+  if (!state || !state->members)
+    return;
+  struct reading reading = settle(SHORT_WAIT_MS);
+  if (enter()) {
+    finish_process(reading, 0);
+    leave();
+  }
+}
+
+static void before_fork(void) {
+  if (!state->members && !state->gpu_count)
+    return;
+  if (!state->gpu_off_limits)
+    find_runtimes();
+  state->gpu_started_at_fork |= gpu_started();
+}
+
+/* The child starts from zero, with files of its own. Every copy has this handler; the first to run
+ * does the work. */
+static void in_forked_child(void) {
+  if (state->pid == getpid())
+    return;
+  become_new_process();
+  state->gpu_off_limits |= state->gpu_started_at_fork;
+  state->device_units = NULL;
+  memset(state->buckets, 0, sizeof state->buckets);
+  if (!enter())
+    return;
+  bool has_host_counters = false;
+  for (struct member *member = state->members; member; member = member->next) {
+    discard_host(member->host);
+    close_profile(member->host);
+    if (member->forked)
+      member->forked();
+    has_host_counters |= member->host != NULL;
+  }
+  if (has_host_counters || (state->members && !state->gpu_off_limits))
+    log_line("counting", NULL);
+  leave();
+}
+
+void start_copy(void) {
+  int saved_errno = errno;
+  attach_state();
+  if (state) {
+    pthread_atfork(before_fork, NULL, in_forked_child);
+    at_quick_exit(finish_abruptly);
+  }
+  errno = saved_errno;
+}
+
+/* From here until the last member resigns, the death of the process loses counts. */
+void join(void) {
+  if (!state->members)
+    log_line("counting", NULL);
+  self.on_crash = on_crash;
+  self.next = state->members;
+  state->members = &self;
+  pass_crash_signals(NULL, on_crash);
+}
+
+void resign(void) {
+  if (!self.on_crash)
+    return;
+  struct member **link = &state->members;
+  while (*link != &self)
+    link = &(*link)->next;
+  *link = self.next;
+  self.on_crash = NULL;
+  pass_crash_signals(on_crash, state->members ? state->members->on_crash : NULL);
+  if (!state->members)
+    log_line("saved", NULL);
+}

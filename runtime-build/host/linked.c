@@ -1,0 +1,152 @@
+/* The collector as it is linked into every program and shared library. Its hooks are reached
+ * through the linker's --wrap; src/collector.rs has the list. */
+#include "core.c"
+
+#define MODULE_LOCAL __attribute__((weak, visibility("hidden")))
+#define HOOK_LINKAGE MODULE_LOCAL
+#define HOOK(name) __wrap_##name
+#define REAL(name) __real_##name
+
+extern __typeof__(_exit) __real__exit;
+extern __typeof__(execv) __real_execv, __real_execvp;
+extern __typeof__(execve) __real_execve, __real_execvpe;
+
+/* Weak, because a module need not use HIP. */
+__attribute__((weak)) void *__real___hipRegisterFatBinary(const void *wrapper);
+__attribute__((weak)) void __real___hipUnregisterFatBinary(void *handle);
+__attribute__((weak)) int __real_hipModuleUnload(void *module);
+
+#include "exits.c"
+#include "llvm.c"
+
+#define DECLARE_SECTION(name) MODULE_LOCAL extern uint8_t __start_##name[], __stop_##name[]
+#define SECTION(name) ((struct span){__start_##name, __stop_##name - __start_##name})
+
+DECLARE_SECTION(__llvm_prf_data);
+DECLARE_SECTION(__llvm_prf_cnts);
+DECLARE_SECTION(__llvm_prf_bits);
+DECLARE_SECTION(__llvm_prf_names);
+
+/* The preloaded copy does better where it is present: it reads each code object as it goes. */
+static bool answers_for_gpu(void) { return state && !state->loader_hooked; }
+
+/* Each translation unit unregisters its own code, and static destructors in between can launch
+ * kernels. Putting all of that off until the last one takes a single reading of the GPU. */
+static size_t registered_count;
+static struct list put_off;
+
+static void save_and_unregister(void) {
+  if (answers_for_gpu())
+    settle_and_save_devices();
+  void **handles = (void **)put_off.storage.bytes;
+  for (size_t i = 0; i < put_off.size / sizeof *handles; i++)
+    __real___hipUnregisterFatBinary(handles[i]);
+  release(put_off.storage);
+  put_off = (struct list){0};
+}
+
+HOOK_LINKAGE void *__wrap___hipRegisterFatBinary(const void *wrapper) {
+  void *handle = __real___hipRegisterFatBinary(wrapper);
+  registered_count += handle != NULL;
+  return handle;
+}
+
+HOOK_LINKAGE void __wrap___hipUnregisterFatBinary(void *handle) {
+  registered_count -= handle && registered_count;
+  if (registered_count && answers_for_gpu() && push(&put_off, &handle, sizeof handle))
+    return;
+  save_and_unregister();
+  __real___hipUnregisterFatBinary(handle);
+}
+
+/* The lock keeps other threads from reading the module while it goes. */
+HOOK_LINKAGE int __wrap_hipModuleUnload(void *module) {
+  if (!answers_for_gpu())
+    return __real_hipModuleUnload(module);
+  struct reading reading = settle(INT_MAX);
+  bool locked = enter();
+  if (locked)
+    save_devices(reading);
+  int result = __real_hipModuleUnload(module);
+  if (locked)
+    leave();
+  return result;
+}
+
+static int find_own_module(struct dl_phdr_info *module, size_t size, void *found) {
+  (void)size;
+  for (size_t i = 0; i < module->dlpi_phnum; i++) {
+    const Elf64_Phdr *header = &module->dlpi_phdr[i];
+    if (header->p_type == PT_LOAD &&
+        (uintptr_t)&self - module->dlpi_addr - header->p_vaddr < header->p_memsz) {
+      *(struct dl_phdr_info *)found = (struct dl_phdr_info){.dlpi_addr = module->dlpi_addr,
+                                                            .dlpi_name = module->dlpi_name,
+                                                            .dlpi_phdr = module->dlpi_phdr,
+                                                            .dlpi_phnum = module->dlpi_phnum};
+      return 1;
+    }
+  }
+  return 0;
+}
+
+/* Whether HIP is still there when this module's exit hook runs. A program's hooks run before those
+ * of the libraries that it started with, and a library's before those of its dependencies. */
+static bool outlived_by_hip(const struct dl_phdr_info *module) {
+  if (!*module->dlpi_name)
+    return hsa.system_get_info != NULL;
+  MODULE_LOCAL extern Elf64_Dyn _DYNAMIC[];
+  uintptr_t names = 0;
+  for (const Elf64_Dyn *entry = _DYNAMIC; entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == DT_STRTAB) /* The loader relocates this only where it can write. */
+      names = entry->d_un.d_ptr + (entry->d_un.d_ptr < module->dlpi_addr ? module->dlpi_addr : 0);
+  for (const Elf64_Dyn *entry = _DYNAMIC; entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == DT_NEEDED && strstr((const char *)names + entry->d_un.d_val, "libamdhip64"))
+      return true;
+  return false;
+}
+
+static struct unit *make_host_unit(const struct dl_phdr_info *module) {
+  static struct unit unit;
+  if (!SECTION(__llvm_prf_data).size)
+    return NULL;
+  unit.build_id = find_build_id(module->dlpi_addr, module->dlpi_phdr, module->dlpi_phnum);
+  unit.version = HIPCOV_RAW_VERSION;
+  unit.live.data = unit.kept.data = SECTION(__llvm_prf_data);
+  unit.live.names = unit.kept.names = SECTION(__llvm_prf_names);
+  unit.live.counters = SECTION(__llvm_prf_cnts);
+  unit.live.bitmap = SECTION(__llvm_prf_bits);
+  prepare_unit(&unit);
+  return &unit;
+}
+
+/* The first of the module's constructors, so that its exit hook is the last. */
+__attribute__((constructor(101))) static void start_module(void) {
+  struct dl_phdr_info module;
+  start_copy();
+  if (!state || !dl_iterate_phdr(find_own_module, &module))
+    return;
+  find_runtimes();
+  if (!enter())
+    return;
+  self.host = make_host_unit(&module);
+  self.finish_host = finish_host;
+  self.forked = note_parents_file;
+  join();
+  log_binary(*module.dlpi_name ? module.dlpi_name : "/proc/self/exe");
+  leave();
+  if (outlived_by_hip(&module))
+    atexit(save_and_unregister);
+}
+
+__attribute__((destructor(101))) static void finish_module(void) {
+  if (!enter())
+    return;
+  finish_host();
+  resign();
+  if (self.host) {
+    release(self.host->kept.counters);
+    release(self.host->kept.bitmap);
+    self.host = NULL;
+  }
+  leave();
+}

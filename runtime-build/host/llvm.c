@@ -1,0 +1,113 @@
+/* Shares the host profile with the module's own copy of LLVM's profile runtime.
+ *
+ * Under `hipcov run` the collector writes it. Otherwise LLVM's runtime does, to the name that
+ * people expect, and the collector writes only what that runtime would get wrong. */
+#include "collector.h"
+
+/* Each module has its own copy of these, or none. */
+MODULE_LOCAL void __llvm_profile_initialize_file(void);
+MODULE_LOCAL const char *__llvm_profile_get_filename(void);
+MODULE_LOCAL int __llvm_profile_is_continuous_mode_enabled(void);
+MODULE_LOCAL int __real___llvm_profile_write_file(void);
+MODULE_LOCAL int __real___llvm_profile_dump(void);
+MODULE_LOCAL void __real___llvm_profile_reset_counters(void);
+
+static bool llvm_started, host_dumped;
+/* In a forked child, the file that LLVM's runtime shares with the parent. */
+static struct text parents_file;
+
+void append_llvm_file_name(struct text *name) {
+  const char *file = __llvm_profile_get_filename ? __llvm_profile_get_filename() : "";
+  if (*file) { /* The empty name is a constant, and any other is ours to free. */
+    append(name, "%s", file);
+    free((void *)file);
+  }
+}
+
+/* Under `hipcov run`, only if the program or a script around it has named a file of its own. */
+static bool llvm_has_own_file(void) {
+  struct text name = {0};
+  append_llvm_file_name(&name);
+  const struct text *folder = &state->run_folder;
+  return name.size && strcmp(name.bytes, "/dev/null") != 0 &&
+         !(folder->size && strncmp(name.bytes, folder->bytes, folder->size) == 0) &&
+         strcmp(name.bytes, parents_file.bytes) != 0;
+}
+
+static void note_parents_file(void) {
+  parents_file = (struct text){0};
+  append_llvm_file_name(&parents_file);
+}
+
+static void finish_host(void) {
+  if (!self.host || host_dumped)
+    return;
+  bool llvm_writes = llvm_started && !__llvm_profile_is_continuous_mode_enabled() &&
+                     !state->warned && llvm_has_own_file();
+  /* LLVM's file cannot carry a test's name. */
+  if (!state->under_run && state->test_case.size)
+    save_host(self.host);
+  if (llvm_writes)
+    __real___llvm_profile_write_file();
+  if (state->under_run || !__llvm_profile_initialize_file || (!llvm_writes && parents_file.size))
+    save_host(self.host);
+  else if (llvm_writes)
+    discard_host(self.host); /* The process may go on, as after a failed exec. */
+}
+
+/* LLVM's constructor would register an exit hook that runs before static destructors do. */
+HOOK_LINKAGE void __wrap___llvm_profile_initialize(void) {
+  llvm_started = self.host && __llvm_profile_initialize_file;
+  if (llvm_started)
+    __llvm_profile_initialize_file();
+}
+
+static int write_on_request(int (*llvm_write)(void), bool dump) {
+  struct reading reading = settle(INT_MAX);
+  if (!enter())
+    return llvm_write ? llvm_write() : 0; /* lld sends LLVM's own calls here too. */
+  int result = llvm_write && (!state->under_run || llvm_has_own_file()) ? llvm_write() : 0;
+  if (state->under_run && !host_dumped) {
+    save_host(self.host);
+    close_profile(self.host);
+  }
+  save_devices(reading);
+  close_device_profiles();
+  host_dumped |= dump;
+  state->device_dumped |= dump;
+  leave();
+  return result;
+}
+
+HOOK_LINKAGE int __wrap___llvm_profile_write_file(void) {
+  return write_on_request(__real___llvm_profile_write_file, false);
+}
+
+HOOK_LINKAGE int __wrap___llvm_profile_dump(void) {
+  return write_on_request(__real___llvm_profile_dump, true);
+}
+
+HOOK_LINKAGE void __wrap___llvm_profile_reset_counters(void) {
+  struct reading reading = settle(INT_MAX);
+  if (__real___llvm_profile_reset_counters)
+    __real___llvm_profile_reset_counters();
+  if (enter()) {
+    host_dumped = false;
+    empty_profile(self.host);
+    discard_devices(reading);
+    leave();
+  }
+}
+
+/* From clang 23, host objects call these. With them defined, nothing pulls LLVM's own device
+ * collector out of libclang_rt.profile_rocm; if the link line does, the wraps keep it idle. */
+#define IGNORE(name)                                                                               \
+  HOOK_LINKAGE int name(void) { return 0; }                                                        \
+  HOOK_LINKAGE int __wrap_##name(void) { return 0; }
+
+IGNORE(__llvm_profile_hip_collect_device_data)
+IGNORE(__llvm_profile_offload_register_shadow_variable)
+IGNORE(__llvm_profile_offload_register_section_shadow_variable)
+IGNORE(__llvm_profile_offload_register_version_shadow_variable)
+IGNORE(__llvm_profile_offload_register_dynamic_module)
+IGNORE(__llvm_profile_offload_unregister_dynamic_module)

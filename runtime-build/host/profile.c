@@ -1,0 +1,245 @@
+/* LLVM's raw profile format, versions 8 to 11. */
+#include "collector.h"
+
+#define RAW_MAGIC UINT64_C(0xff6c70726f667281)
+#define SINGLE_BYTE_FLAG (UINT64_C(1) << 60)
+
+enum { OLDEST_VERSION = 8, IDENTITY_SIZE = 16, COUNTER_POINTER = 16, MAX_HEADER_WORDS = 19 };
+
+/* Byte offsets in a data record. Version 8 has no bitmaps. */
+static const struct record_layout {
+  size_t size, bitmap_pointer, values_pointer, counter_count, bitmap_size;
+} record_layouts[] = {
+    {48, 0, 32, 40, 0},
+    {64, 24, 40, 48, 56},
+    {64, 24, 40, 48, 60},
+    {72, 32, 48, 56, 68},
+};
+
+/* One function's record, with offsets from the starts of the counters and the bitmap. */
+struct function {
+  const uint8_t *record;
+  uint64_t counters, bitmap;
+  uint32_t counter_count, bitmap_size;
+};
+
+static const struct record_layout *layout_of(const struct unit *unit) {
+  return &record_layouts[unit->version - OLDEST_VERSION];
+}
+
+static size_t function_count(const struct unit *unit) {
+  return unit->kept.data.size / layout_of(unit)->size;
+}
+
+static size_t counter_size(const struct unit *unit) { return unit->single_byte ? 1 : 8; }
+
+static size_t padded(size_t size) { return (size + 7) & ~(size_t)7; }
+
+/* The pointer to value profiles, which coverage never uses, in the first record. */
+size_t stamp_offset(const struct unit *unit) {
+  return (uintptr_t)unit->live.data.bytes + layout_of(unit)->values_pointer;
+}
+
+/* A record's pointers are relative to the record itself. */
+static struct function function_at(const struct unit *unit, size_t index) {
+  const struct record_layout *layout = layout_of(unit);
+  struct function function = {.record = unit->kept.data.bytes + index * layout->size};
+  uintptr_t address = (uintptr_t)unit->live.data.bytes + index * layout->size;
+  memcpy(&function.counters, function.record + COUNTER_POINTER, 8);
+  memcpy(&function.counter_count, function.record + layout->counter_count, 4);
+  function.counters += address - (uintptr_t)unit->live.counters.bytes;
+  if (layout->bitmap_size)
+    memcpy(&function.bitmap_size, function.record + layout->bitmap_size, 4);
+  if (function.bitmap_size) {
+    memcpy(&function.bitmap, function.record + layout->bitmap_pointer, 8);
+    function.bitmap += address - (uintptr_t)unit->live.bitmap.bytes;
+  }
+  return function;
+}
+
+static bool fits(uint64_t offset, uint64_t size, struct span span) {
+  return offset <= span.size && size <= span.size - offset;
+}
+
+static bool any_set(const uint8_t *bytes, size_t size) {
+  return size && (*bytes || memcmp(bytes, bytes + 1, size - 1));
+}
+
+/* No symbol reliably says how wide the counters are, but their spacing does. */
+static const char *find_counter_size(struct unit *unit) {
+  struct span starts = allocate(unit->live.counters.size);
+  if (!starts.bytes)
+    return "out of memory";
+  bool damaged = false, has_wide = false;
+  for (size_t i = 0; i < function_count(unit) && !damaged; i++) {
+    struct function function = function_at(unit, i);
+    damaged = !function.counter_count || !fits(function.counters, function.counter_count, starts) ||
+              !fits(function.bitmap, function.bitmap_size, unit->live.bitmap);
+    if (!damaged)
+      starts.bytes[function.counters] = 1;
+  }
+  for (size_t i = 0; i < function_count(unit) && !damaged; i++) {
+    struct function function = function_at(unit, i);
+    size_t wide_size = (size_t)function.counter_count * 8;
+    if (!fits(function.counters, wide_size, starts) ||
+        any_set(starts.bytes + function.counters + 1, wide_size - 1))
+      unit->single_byte = true;
+    else if (function.counter_count > 1) /* A lone byte before padding looks wide too. */
+      has_wide = true;
+  }
+  release(starts);
+  if (damaged)
+    return "its profile records are damaged, or come from several compilers; rebuild it";
+  return unit->single_byte && has_wide ? "it mixes exact and hit mode; rebuild all of it" : NULL;
+}
+
+/* Takes a unit with its version, its live sections, and its records and names. */
+void prepare_unit(struct unit *unit) {
+  unit->kept.counters = allocate(unit->live.counters.size);
+  unit->kept.bitmap = allocate(unit->live.bitmap.size);
+  if (unit->version - OLDEST_VERSION >= COUNT_OF(record_layouts))
+    unit->unusable = "its compiler's profile format is unknown; upgrade hipcov";
+  else if (unit->kept.counters.size != unit->live.counters.size ||
+           unit->kept.bitmap.size != unit->live.bitmap.size || !unit->kept.data.bytes)
+    unit->unusable = "out of memory";
+  else
+    unit->unusable = find_counter_size(unit);
+  /* Code that never runs still gets a profile, an empty one, to show that none was lost. */
+  unit->changed = true;
+}
+
+static void clear_span(struct span span) {
+  if (any_set(span.bytes, span.size))
+    memset(span.bytes, 0, span.size);
+}
+
+void clear_unit(struct unit *unit) {
+  clear_span(unit->kept.counters);
+  clear_span(unit->kept.bitmap);
+}
+
+static bool ran(const struct unit *unit, struct function function) {
+  return any_set(unit->kept.counters.bytes + function.counters,
+                 function.counter_count * counter_size(unit)) ||
+         (function.bitmap_size &&
+          any_set(unit->kept.bitmap.bytes + function.bitmap, function.bitmap_size));
+}
+
+static void append_tag(struct text *tag, const struct unit *unit) {
+  append(tag, "hipcov-tag %d\n", DATA_FORMAT);
+  if (*unit->arch)
+    append_field(tag, "device", unit->arch);
+  if (unit->emulated)
+    append_field(tag, "emulated", NULL);
+  if (unit->cut || has_unsettled_load(unit))
+    append_field(tag, "partial", NULL);
+  struct text test = state->run_name;
+  append(&test, "%s%s", test.size && state->test_case.size ? "/" : "", state->test_case.bytes);
+  if (test.size)
+    append_field(tag, "test", test.bytes);
+}
+
+/* The unpadded bytes in each part of a profile. */
+struct sizes {
+  size_t binary_ids, data, counters, bitmap, names;
+};
+
+static size_t make_header(uint64_t *words, const struct unit *unit, struct sizes sizes) {
+  uint64_t *word = words;
+  *word++ = RAW_MAGIC;
+  *word++ = unit->version | (unit->single_byte ? SINGLE_BYTE_FLAG : 0);
+  *word++ = sizes.binary_ids;
+  *word++ = sizes.data / layout_of(unit)->size;
+  *word++ = 0; /* Padding before the counters. */
+  *word++ = sizes.counters / counter_size(unit);
+  *word++ = padded(sizes.counters) - sizes.counters;
+  if (unit->version >= 9) {
+    *word++ = sizes.bitmap;
+    *word++ = padded(sizes.bitmap) - sizes.bitmap;
+  }
+  if (unit->version >= 11)
+    word += 3; /* No uniform counters, which only guide optimisation. */
+  *word++ = sizes.names;
+  *word++ = sizes.data; /* From the records to the counters. */
+  if (unit->version >= 9)
+    *word++ = sizes.data + padded(sizes.counters); /* From the records to the bitmap. */
+  word++;                                          /* The names' address. */
+  if (unit->version >= 10)
+    word += 2;                           /* No virtual tables. */
+  *word++ = unit->version >= 10 ? 2 : 1; /* The last kind of value profile. */
+  return (word - words) * sizeof *word;
+}
+
+static uint8_t *put_binary_id(uint8_t *out, const void *bytes, uint64_t size) {
+  memcpy(out, &size, sizeof size);
+  memcpy(out + sizeof size, bytes, size);
+  return out + sizeof size + padded(size);
+}
+
+static void put_functions(uint8_t *record, const struct unit *unit, struct sizes sizes) {
+  const struct record_layout *layout = layout_of(unit);
+  uint8_t *counters = record + sizes.data, *bitmap = counters + padded(sizes.counters);
+  for (size_t i = 0; i < function_count(unit); i++) {
+    struct function function = function_at(unit, i);
+    if (!ran(unit, function))
+      continue;
+    uint64_t to_counters = counters - record, to_bitmap = bitmap - record;
+    memcpy(record, function.record, IDENTITY_SIZE);
+    memcpy(record + COUNTER_POINTER, &to_counters, 8);
+    memcpy(record + layout->counter_count, &function.counter_count, 4);
+    const uint8_t *counts = unit->kept.counters.bytes + function.counters;
+    for (size_t j = 0; j < function.counter_count * counter_size(unit); j++)
+      *counters++ = !unit->single_byte ? counts[j] : counts[j] ? 0 : UNREACHED_BYTE;
+    if (function.bitmap_size) {
+      memcpy(record + layout->bitmap_pointer, &to_bitmap, 8);
+      memcpy(record + layout->bitmap_size, &function.bitmap_size, 4);
+      bitmap = mempcpy(bitmap, unit->kept.bitmap.bytes + function.bitmap, function.bitmap_size);
+    }
+    record += layout->size;
+  }
+}
+
+/* Brings the unit's open profile up to date. Functions that never ran are left out. */
+void write_unit(struct unit *unit) {
+  if (!unit->changed)
+    return;
+  unit->changed = false;
+  const char *what = *unit->arch ? "a code object" : "the host code";
+  if (unit->unusable) {
+    report_loss(what, unit->unusable);
+    return;
+  }
+
+  struct text tag = {0};
+  append_tag(&tag, unit);
+  struct sizes sizes = {.binary_ids = 8 + padded(tag.size)};
+  if (unit->build_id.size)
+    sizes.binary_ids += 8 + padded(unit->build_id.size);
+  for (size_t i = 0; i < function_count(unit); i++) {
+    struct function function = function_at(unit, i);
+    if (ran(unit, function)) {
+      sizes.data += layout_of(unit)->size;
+      sizes.counters += function.counter_count * counter_size(unit);
+      sizes.bitmap += function.bitmap_size;
+      sizes.names = unit->kept.names.size;
+    }
+  }
+
+  uint64_t header[MAX_HEADER_WORDS] = {0};
+  size_t header_size = make_header(header, unit, sizes);
+  size_t functions_size = sizes.data + padded(sizes.counters) + padded(sizes.bitmap);
+  struct span file = allocate(header_size + sizes.binary_ids + functions_size + padded(sizes.names));
+  if (!file.bytes) {
+    report_loss(what, "out of memory");
+    return;
+  }
+  uint8_t *out = mempcpy(file.bytes, header, header_size);
+  if (unit->build_id.size)
+    out = put_binary_id(out, unit->build_id.bytes, unit->build_id.size);
+  out = put_binary_id(out, tag.bytes, tag.size);
+  put_functions(out, unit, sizes);
+  if (sizes.names)
+    memcpy(out + functions_size, unit->kept.names.bytes, sizes.names);
+  write_profile_file(unit, file);
+  release(file);
+}
