@@ -4,6 +4,7 @@ use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
 use md5::{Digest, Md5};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 /// The section of a linked file that holds its bundles, one after another.
 pub const SECTION: &str = ".hip_fatbin";
@@ -12,6 +13,8 @@ pub const MAX_SIZE: u64 = 4 << 30;
 
 const PLAIN_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_MAGIC: &[u8] = b"CCOB";
+const ZLIB: u16 = 0;
+const ZSTD: u16 = 1;
 const MAX_ENTRIES: u64 = 4096;
 const MAX_ID_LENGTH: u64 = 1024;
 
@@ -79,11 +82,15 @@ impl Bundle {
             id,
             bytes: &self.bytes[range.clone()],
         });
-        entries.filter(|entry| !entry.id.starts_with("host-"))
+        entries.filter(Entry::is_device)
     }
 }
 
 impl<'a> Entry<'a> {
+    fn is_device(&self) -> bool {
+        !self.id.starts_with("host-")
+    }
+
     /// The processor and its features, such as `gfx90a:xnack+` or `gfx11-generic`.
     pub fn target_id(&self) -> &'a str {
         // The kind and three parts of the triple come first. Its fourth part is empty, or in old
@@ -170,8 +177,36 @@ fn at_most(limit: u64, what: &'static str, claimed: u64) -> Result<u64, Problem>
     })
 }
 
-fn read_plain(input: impl Read, available: u64) -> Result<Bundle, Problem> {
-    let mut input = input.take(available);
+/// The target IDs of the first bundle in `bytes`, at a cost that does not grow with its code.
+pub fn peek_target_ids(mut bytes: &[u8]) -> Result<Vec<String>, Problem> {
+    let entries = match bytes.strip_prefix(COMPRESSED_MAGIC) {
+        None => read_table(&mut bytes)?,
+        Some(mut rest) => match read_compressed_header(&mut rest)?.method {
+            ZLIB => read_table(flate2::bufread::ZlibDecoder::new(rest))?,
+            ZSTD => read_table(first_zstd_block(rest)?.as_slice())?,
+            method => return Err(Problem::Method(method)),
+        },
+    };
+    let entries = entries.iter().map(|(id, _)| Entry { id, bytes: &[] });
+    Ok(entries
+        .filter(Entry::is_device)
+        .map(|entry| entry.target_id().into())
+        .collect())
+}
+
+/// The decoder holds back a whole window, often all the data, so this block is marked as the last.
+fn first_zstd_block(mut input: &[u8]) -> io::Result<Vec<u8>> {
+    let mut decoder = FrameDecoder::new();
+    decoder.init(&mut input).map_err(io::Error::other)?;
+    let [flags] = read_array(&mut input)?;
+    let block = [flags | 1];
+    (decoder.decode_blocks(block.chain(input), BlockDecodingStrategy::All))
+        .map_err(io::Error::other)?;
+    Ok(decoder.collect().unwrap_or_default())
+}
+
+/// The ID and place of each entry that has contents.
+fn read_table(mut input: impl Read) -> Result<Vec<(String, Range<usize>)>, Problem> {
     if read_array::<24>(&mut input)? != PLAIN_MAGIC {
         return Err(Problem::Magic);
     }
@@ -186,6 +221,12 @@ fn read_plain(input: impl Read, available: u64) -> Result<Bundle, Problem> {
         entries.push((id, offset as usize..end as usize));
     }
     entries.retain(|(_, range)| !range.is_empty());
+    Ok(entries)
+}
+
+fn read_plain(input: impl Read, available: u64) -> Result<Bundle, Problem> {
+    let mut input = input.take(available);
+    let entries = read_table(&mut input)?;
 
     // No total size is stored: the bundle ends where its last payload does.
     let header_size = (available - input.limit()) as usize;
@@ -199,8 +240,13 @@ fn read_plain(input: impl Read, available: u64) -> Result<Bundle, Problem> {
     Ok(Bundle { bytes, entries })
 }
 
-/// Reads what follows the magic of a compressed bundle.
-fn decompress(input: &mut impl BufRead) -> Result<Vec<u8>, Problem> {
+struct CompressedHeader {
+    method: u16,
+    size: u64,
+    checksum: [u8; 8],
+}
+
+fn read_compressed_header(input: &mut impl Read) -> Result<CompressedHeader, Problem> {
     let version = u16::from_le_bytes(read_array(input)?);
     let method = u16::from_le_bytes(read_array(input)?);
     // From version 2 the stored size comes first. The stream shows its own end, so it is skipped.
@@ -210,11 +256,23 @@ fn decompress(input: &mut impl BufRead) -> Result<Vec<u8>, Problem> {
         3 => read_u64(input).and_then(|_| read_u64(input))?,
         _ => return Err(Problem::Version(version)),
     };
-    let size = at_most(MAX_SIZE, "bytes", size)?;
-    let checksum: [u8; 8] = read_array(input)?;
+    Ok(CompressedHeader {
+        method,
+        size: at_most(MAX_SIZE, "bytes", size)?,
+        checksum: read_array(input)?,
+    })
+}
+
+/// Reads what follows the magic of a compressed bundle.
+fn decompress(input: &mut impl BufRead) -> Result<Vec<u8>, Problem> {
+    let CompressedHeader {
+        method,
+        size,
+        checksum,
+    } = read_compressed_header(input)?;
     let decoder: Box<dyn Read + '_> = match method {
-        0 => Box::new(flate2::bufread::ZlibDecoder::new(input)),
-        1 => Box::new(ruzstd::decoding::StreamingDecoder::new(input).map_err(io::Error::other)?),
+        ZLIB => Box::new(flate2::bufread::ZlibDecoder::new(input)),
+        ZSTD => Box::new(ruzstd::decoding::StreamingDecoder::new(input).map_err(io::Error::other)?),
         _ => return Err(Problem::Method(method)),
     };
     let mut plain = Vec::new();

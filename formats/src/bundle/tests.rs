@@ -141,3 +141,17 @@ fn target_ids_survive_every_spelling() {
         assert_eq!(Entry { id, bytes: &[] }.target_id(), target);
     }
 }
+
+#[test]
+fn peeking_needs_only_the_start_of_a_bundle() {
+    let noise = (0..1u32 << 17).flat_map(|n| n.wrapping_mul(0x9e37_79b9).to_le_bytes());
+    let plain = plain(&vec![
+        ("host-a-b-c-".into(), b"host".to_vec()),
+        ("hip-a-b-c--gfx1:xnack+".into(), noise.collect()),
+    ]);
+    for bundle in [compressed(&plain, 2, 0), compressed(&plain, 3, 1), plain] {
+        let start = &bundle[..bundle.len() / 2];
+        assert_eq!(peek_target_ids(start).unwrap(), ["gfx1:xnack+"]);
+        assert!(peek_target_ids(&bundle[..30]).is_err());
+    }
+}
