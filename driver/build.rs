@@ -5,8 +5,11 @@
 use std::path::PathBuf;
 use std::{env, fs, io};
 
-/// HIP asks for each function at ROCr's symbol version.
-const VERSION_SCRIPT: &str = "ROCR_1 { global: hsa_*; local: *; };\n";
+/// HIP asks for each function at the symbol version that ROCr, or glibc on x86-64, gives it.
+const VERSION_SCRIPT: &str = "
+ROCR_1 { global: hsa_*; local: *; };
+GLIBC_2.2.5 { global: munmap; };
+";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");

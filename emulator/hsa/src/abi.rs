@@ -131,7 +131,7 @@ impl Info {
 
 /// The caller's array, whose length is another argument.
 #[repr(transparent)]
-pub struct Array<T>(*const T);
+pub struct Array<T>(*mut T);
 
 impl<T> Array<T> {
     pub fn get(&self, length: usize) -> &[T] {
@@ -140,6 +140,14 @@ impl<T> Array<T> {
         }
         // SAFETY: the caller passed this many elements.
         unsafe { std::slice::from_raw_parts(self.0, length) }
+    }
+
+    pub fn get_mut(&mut self, length: usize) -> &mut [T] {
+        if self.0.is_null() {
+            return &mut [];
+        }
+        // SAFETY: the caller passed this many elements, for us to fill in.
+        unsafe { std::slice::from_raw_parts_mut(self.0, length) }
     }
 }
 

@@ -27,6 +27,16 @@ impl Pitched {
         }
     }
 
+    /// The distance from the first byte to the end of the last row. An empty extent has none.
+    pub fn span(self, [width, rows, slices]: [u64; 3]) -> Option<u64> {
+        let last_row = rows.checked_sub(1)?.checked_mul(self.row_pitch)?;
+        let last_slice = slices.checked_sub(1)?.checked_mul(self.slice_pitch)?;
+        last_row
+            .checked_add(last_slice)?
+            .checked_add(width)
+            .filter(|_| width > 0)
+    }
+
     pub fn offset(self, [x, y, z]: [u64; 3]) -> Self {
         Self {
             start: self.start + x + y * self.row_pitch + z * self.slice_pitch,
@@ -35,6 +45,7 @@ impl Pitched {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Transfer {
     pub destination: Pitched,
     pub source: Pitched,

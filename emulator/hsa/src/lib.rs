@@ -14,6 +14,7 @@ mod fork;
 mod handlers;
 mod image;
 mod loader;
+mod managed;
 mod memory;
 mod process;
 mod queue;

@@ -14,7 +14,7 @@ use crate::topology::{Agent, Pool, PoolKind};
 /// Compilers widen an aligned load up to this size, so reads may pass an allocation's end by less.
 const WIDEST_LOAD: u64 = 64;
 /// Allocations of this size are aligned to it, as in ROCr. Device `malloc` relies on that.
-const LARGE_PAGE: u64 = 2 << 20;
+pub const LARGE_PAGE: u64 = 2 << 20;
 
 /// Zeroed pages, followed by a gap so that an overrun cannot land in a neighbour.
 pub struct Pages {
@@ -51,12 +51,23 @@ pub struct Window {
 impl Window {
     /// # Safety
     /// The range must stay mapped until the window is dropped.
-    pub unsafe fn open(runtime: &Runtime, start: u64, size: u64, permission: Permission) -> Self {
+    unsafe fn open(runtime: &Runtime, start: u64, size: u64, permission: Permission) -> Self {
+        let window = Self { start, size };
         if let Some(machine) = runtime.machine() {
-            // SAFETY: the caller keeps the range mapped, and `drop` removes it.
-            unsafe { machine.memory().insert(start, size, permission) };
+            // SAFETY: the caller keeps the range mapped, and the slack is in its last page.
+            unsafe {
+                machine.memory().insert(start, size, permission);
+                if let Some(size) = window.size_with_slack() {
+                    machine.memory().insert(start, size, Permission::Read);
+                }
+            }
         }
-        Self { start, size }
+        window
+    }
+
+    fn size_with_slack(&self) -> Option<u64> {
+        let size = (self.start + self.size).next_multiple_of(WIDEST_LOAD) - self.start;
+        (size > self.size).then_some(size)
     }
 
     pub fn contains(&self, start: u64, size: u64) -> bool {
@@ -68,7 +79,9 @@ impl Window {
 impl Drop for Window {
     fn drop(&mut self) {
         if let Some(machine) = Runtime::existing().and_then(Runtime::machine) {
-            machine.memory().remove(self.start, self.size);
+            for size in self.size_with_slack().into_iter().chain([self.size]) {
+                machine.memory().remove(self.start, size);
+            }
         }
     }
 }
@@ -76,21 +89,17 @@ impl Drop for Window {
 /// Pages of our own that kernels may touch.
 pub struct DeviceMemory {
     pub window: Window,
-    _read_slack: Option<Window>,
-    // Last, so that it is unmapped after the windows have closed.
+    // Last, so that it is unmapped after the window has closed.
     _pages: Pages,
 }
 
 impl DeviceMemory {
     pub fn new(runtime: &Runtime, size: u64) -> Result<Self> {
         let pages = Pages::new(size)?;
-        // SAFETY: the pages cover both ranges, and outlive both windows.
-        let open =
-            |size, permission| unsafe { Window::open(runtime, pages.start, size, permission) };
-        let readable = size.next_multiple_of(WIDEST_LOAD);
+        // SAFETY: the pages cover the range, and outlive the window.
+        let window = unsafe { Window::open(runtime, pages.start, size, Permission::ReadWrite) };
         Ok(Self {
-            window: open(size, Permission::ReadWrite),
-            _read_slack: (readable > size).then(|| open(readable, Permission::Read)),
+            window,
             _pages: pages,
         })
     }
@@ -177,10 +186,8 @@ pub fn free(runtime: &Runtime, start: u64) -> Result {
 /// # Safety
 /// The range must stay mapped until it is unpinned.
 pub unsafe fn pin(runtime: &Runtime, pool: Pool, start: u64, size: u64) -> Result {
-    require(size > 0, Status::ERROR_INVALID_ARGUMENT)?;
-    let permission = host_permission(start, size).ok_or(Status::ERROR)?;
     // SAFETY: the caller keeps the range mapped.
-    let window = unsafe { Window::open(runtime, start, size, permission) };
+    let window = unsafe { open_host_range(runtime, start, size) }?;
     let mut state = runtime.state();
     (state.memory.pinned.entry(start).or_default()).push((pool, window));
     Ok(())
@@ -197,6 +204,17 @@ pub fn unpin(runtime: &Runtime, start: u64) -> Result {
     }
     drop(state);
     Ok(())
+}
+
+/// Opens the program's own memory to kernels.
+///
+/// # Safety
+/// The range must stay mapped until the window is dropped.
+pub unsafe fn open_host_range(runtime: &Runtime, start: u64, size: u64) -> Result<Window> {
+    require(size > 0, Status::ERROR_INVALID_ARGUMENT)?;
+    let permission = host_permission(start, size).ok_or(Status::ERROR)?;
+    // SAFETY: the caller keeps the range mapped.
+    Ok(unsafe { Window::open(runtime, start, size, permission) })
 }
 
 /// Whether the program's own range is mapped, and if so, whether it is writable at its start.

@@ -7,7 +7,7 @@ use hipcov_exec::Machine;
 
 use crate::abi::{Result, Status};
 use crate::settings::Settings;
-use crate::{copy, fault, fork, handlers, loader, memory, process, queue, signal};
+use crate::{copy, fault, fork, handlers, loader, managed, memory, process, queue, signal};
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
@@ -30,9 +30,17 @@ pub struct State {
     pub handlers: handlers::Pending,
     pub event_handlers: Vec<fault::EventHandler>,
     pub memory: memory::Registry,
+    pub managed: managed::Regions,
     pub copies: copy::Engines,
     pub queues: queue::Queues,
     pub loader: loader::Loader,
+}
+
+impl State {
+    /// Whether one allocation, pinned range or managed range holds all of this range.
+    pub fn is_reachable(&mut self, start: u64, size: u64) -> bool {
+        self.managed.contains(start, size) || self.memory.describe(start, size).is_some()
+    }
 }
 
 impl Runtime {

@@ -140,15 +140,7 @@ fn map(path: &Path) -> Option<memmap2::Mmap> {
 /// The targets of a bundle, a bare code object, or a host file's first bundle.
 fn target_ids(bytes: &[u8]) -> Option<Vec<String>> {
     if bundle::is_bundle(bytes) {
-        let first = bundle::Reader::new(bytes, bytes.len() as u64)
-            .next()?
-            .ok()?;
-        return Some(
-            first
-                .device_entries()
-                .map(|entry| entry.target_id().into())
-                .collect(),
-        );
+        return bundle::peek_target_ids(bytes).ok();
     }
     let elf = ElfFile64::<LittleEndian>::parse(bytes).ok()?;
     let header = elf.elf_header();

@@ -72,6 +72,11 @@ pub struct Pool {
 }
 
 impl Pool {
+    pub const HOST: Self = Self {
+        owner: Agent::CPU,
+        kind: PoolKind::Coarse,
+    };
+
     pub fn find(runtime: &Runtime, handle: Handle) -> Result<Self> {
         (Agent::all(runtime).flat_map(Agent::pools))
             .find(|pool| pool.handle() == handle)

@@ -1,16 +1,21 @@
 //! Agents and their instruction set.
 
-use hipcov_exec::Family;
+use std::path::PathBuf;
+
+use hipcov_exec::{Family, Target};
 
 use super::{Visitor, call, visit};
 use crate::abi::{Handle, Info, Result, Status, UserData, require};
-use crate::queue;
 use crate::runtime::Runtime;
 use crate::topology::{Agent, COMPUTE_UNITS};
+use crate::{process, queue};
 
 /// Every GPU has the same instruction set.
 const ISA: Handle = 1;
 const PRODUCT: &str = "hipcov emulator";
+/// Only the image extension, with room for no images: without it, HIP up to 6 has no pitch
+/// alignment and `hipMallocPitch` fails.
+const EXTENSIONS: [u64; 16] = [1 << 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
 const MAX_WORKGROUP_SIZE: u16 = 1024;
 
 #[unsafe(no_mangle)]
@@ -53,11 +58,22 @@ fn standard_info(runtime: &Runtime, agent: Agent, attribute: u32, info: Info) ->
         16 => info.set(agent.node), // NODE
         18 => info.set([32u32 << 10, 4 << 20, 0, 0]), // CACHE_SIZE
         19 => info.set(if gpu { ISA } else { 0 }), // ISA
-        20 => info.set([0u8; 128]), // EXTENSIONS
+        20 => info.set(EXTENSIONS), // EXTENSIONS
         21 | 22 => info.set(1u16), // VERSION_MAJOR, VERSION_MINOR
         24 => info.set(gpu), // FAST_F16_OPERATION
+        0x300A => info.set(u32::from(gpu && must_claim_images(target))), // MAX_IMAGE_RORW_HANDLES
+        0x3000..=0x3002 | 0x3008..=0x300B => info.set(0u32), // other limits of images
+        0x3003..=0x3006 => info.set([0u32; 2]),
+        0x3007 => info.set([0u32; 3]),
         _ => Err(Status::ERROR_INVALID_ARGUMENT),
     }
+}
+
+/// HIP 5 refuses `hipMallocPitch` on a GPU without images. Later ones are told the truth, so that
+/// programs can skip their textures.
+fn must_claim_images(target: Target) -> bool {
+    let is_hip_5 = |file: &PathBuf| file.ends_with("libamdhip64.so.5");
+    target != Target::GFX942 && process::loaded_files().iter().any(is_hip_5)
 }
 
 fn amd_info(runtime: &Runtime, agent: Agent, attribute: u32, info: Info) -> Result {

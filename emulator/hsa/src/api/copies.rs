@@ -19,7 +19,7 @@ extern "C" fn hsa_memory_copy(destination: u64, source: u64, size: u64) -> Statu
     })
 }
 
-fn submit(
+pub fn submit(
     runtime: &'static Runtime,
     route: Route,
     transfer: Transfer,

@@ -145,10 +145,7 @@ extern "C" fn hsa_amd_memory_lock(
     agent_count: i32,
     device_address: Out<u64>,
 ) -> Status {
-    let pool = Pool {
-        owner: Agent::CPU,
-        kind: PoolKind::Coarse,
-    };
+    let pool = Pool::HOST;
     hsa_amd_memory_lock_to_pool(
         address,
         size,

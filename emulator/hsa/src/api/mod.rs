@@ -7,6 +7,7 @@ mod agents;
 mod copies;
 mod executables;
 mod loader_extension;
+mod managed;
 mod memory;
 mod queues;
 mod signals;

@@ -39,7 +39,7 @@ extern "C" fn hsa_system_get_info(attribute: u32, info: Info) -> Status {
         6 => info.set(1u32),                     // MACHINE_MODEL: large
         7 => info.set([0u8; 128]),               // EXTENSIONS
         0x200 => info.set(c"hipcov emulator".as_ptr()), // BUILD_VERSION
-        0x201 => info.set(false),                // SVM_SUPPORTED
+        0x201 => info.set(true),                 // SVM_SUPPORTED
         0x202 => info.set(false),                // SVM_ACCESSIBLE_BY_DEFAULT
         0x203 | 0x204 => info.set(false),        // MWAITX_ENABLED, DMABUF_SUPPORTED
         0x205 => info.set(false),                // VIRTUAL_MEM_API_SUPPORTED

@@ -37,10 +37,9 @@ unsupported! {
     hsa_amd_pointer_info_set_userdata hsa_amd_portable_close_dmabuf hsa_amd_portable_export_dmabuf
     hsa_amd_portable_export_dmabuf_v2 hsa_amd_profiling_convert_tick_to_system_domain
     hsa_amd_queue_cu_get_mask hsa_amd_register_deallocation_callback hsa_amd_spm_acquire
-    hsa_amd_spm_release hsa_amd_spm_set_dest_buffer hsa_amd_svm_attributes_get
-    hsa_amd_svm_attributes_set hsa_amd_svm_discard_batch_async hsa_amd_svm_prefetch_async
-    hsa_amd_vmem_address_free hsa_amd_vmem_address_reserve hsa_amd_vmem_address_reserve_align
-    hsa_amd_vmem_export_fabric_handle hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_get_access
+    hsa_amd_spm_release hsa_amd_spm_set_dest_buffer hsa_amd_svm_discard_batch_async
+    hsa_amd_vmem_address_reserve hsa_amd_vmem_export_fabric_handle
+    hsa_amd_vmem_export_shareable_handle hsa_amd_vmem_get_access
     hsa_amd_vmem_get_alloc_properties_from_handle hsa_amd_vmem_handle_create
     hsa_amd_vmem_handle_release hsa_amd_vmem_import_fabric_handle
     hsa_amd_vmem_import_shareable_handle hsa_amd_vmem_map hsa_amd_vmem_retain_alloc_handle
