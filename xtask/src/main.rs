@@ -4,6 +4,7 @@ mod bench;
 mod cargo;
 mod demo;
 mod exec;
+mod rocrand;
 mod test;
 
 use std::os::unix::process::ExitStatusExt;
@@ -25,6 +26,8 @@ enum Command {
     Exec(exec::Args),
     /// Measure hipcov against its peers
     Bench(bench::Args),
+    /// Run AMD's own rocRAND test suite on the emulator, and count how its cases end
+    Rocrand(rocrand::Args),
     /// Make the release archive, in target/dist
     Dist(cargo::Programs),
     #[command(hide = true)]
@@ -44,6 +47,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Test(args) => test::run(args)?,
         Command::Exec(args) => return exec::run(args),
         Command::Bench(args) => bench::run(args)?,
+        Command::Rocrand(args) => rocrand::run(args)?,
         Command::Dist(programs) => {
             let archive = dist::archive(&programs.dir()?, &paths::target_dir().join("dist"))?;
             println!("{}", archive.display());

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: each area compares hipcov with a peer and prints Markdown tables.
 
+mod emulator;
 pub mod measure;
 mod sidecar;
 mod table;
@@ -14,7 +15,11 @@ use crate::cargo::Programs;
 
 type Area = (&'static str, fn() -> Result<()>);
 
-const AREAS: &[Area] = &[("wrapper", wrapper::run), ("sidecar", sidecar::run)];
+const AREAS: &[Area] = &[
+    ("emulator", emulator::run),
+    ("wrapper", wrapper::run),
+    ("sidecar", sidecar::run),
+];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,0 +1,116 @@
+//! Choosing the GPU, and the HSA interface itself.
+
+use std::sync::LazyLock;
+
+use hipcov_tests::{Compiler, Output, Project};
+
+use crate::built;
+
+/// The kernel is compiled once for each target, and bundled in several ways.
+static PROJECT: LazyLock<Project> = LazyLock::new(|| {
+    let script = r#"
+        hip() { hipcc -O2 -mcode-object-version=6 answer.hip "$@"; }
+        mkdir lib modules
+        hip --offload-arch=gfx1030 -o unsupported
+        hip --offload-arch=gfx1030 --offload-arch=gfx90a:xnack+ --offload-compress -o mixed
+        hip --offload-arch=gfx11-generic -o generic
+        hip --offload-arch=gfx942 -shared -fPIC -o lib/answer.so
+        hip --offload-arch=gfx1102 --genco -o modules/bundle.co
+        hip --offload-arch=gfx1102 --genco --no-gpu-bundle-output -o lib/bare.hsaco
+        g++ -D__HIP_PLATFORM_AMD__ host.cpp -o load-library
+        g++ -D__HIP_PLATFORM_AMD__ -DMODULES host.cpp -o load-module -lamdhip64
+        g++ bare.cpp -o bare -lhsa-runtime64"#;
+    built(Compiler::Clang21, script)
+});
+
+fn run(command: &str) -> Output {
+    PROJECT.try_run(&format!("hipcov run --emulate -- {command}"))
+}
+
+#[track_caller]
+fn assert_prints(command: &str, expected: &str) {
+    let output = run(command);
+    assert_eq!(output.assert_status(0).stdout, expected, "{output}");
+    assert!(!output.stderr.contains("hipcov emulator"), "{output}");
+}
+
+#[test]
+fn the_program_chooses_the_target() {
+    assert_prints("./mixed", "gfx90a:sramecc+:xnack+ 42\n");
+    assert_prints("./generic", "gfx1100 42\n");
+}
+
+#[test]
+fn a_library_can_be_opened_and_closed_with_hip_inside() {
+    let twice = "gfx942:sramecc+:xnack- 42\n".repeat(2);
+    assert_prints("env CODE=lib/answer.so ./load-library", &twice);
+}
+
+#[test]
+fn a_module_nearby_or_on_the_command_line_chooses_the_target() {
+    assert_prints("env -C modules CODE=bundle.co ../load-module", "42\n");
+    assert_prints(
+        "env CODE=lib/bare.hsaco ./load-module lib/bare.hsaco",
+        "42\n",
+    );
+}
+
+#[test]
+fn a_wrong_guess_is_explained() {
+    run("env CODE=modules/bundle.co ./load-module")
+        .assert_status(1)
+        .assert_stderr_has("no device code for gfx1100, which was a guess")
+        .assert_stderr_has("--emulate=ARCH");
+}
+
+#[test]
+fn the_missing_compiler_flag_is_named() {
+    run("./unsupported")
+        .assert_status(2)
+        .assert_stderr_has("unsupported has device code only for gfx1030")
+        .assert_stderr_has("add --offload-arch=gfx1100");
+    PROJECT
+        .run_failing("hipcov run --emulate=gfx942 -- ./mixed")
+        .assert_stderr_has("add --offload-arch=gfx942");
+}
+
+#[test]
+fn bad_settings_are_refused() {
+    for (setting, message) in [
+        (
+            "ARCH=gfx1030",
+            "cannot emulate `gfx1030`; choose one of gfx1100",
+        ),
+        ("GPUS=0", "HIPCOV_EMULATE_GPUS is `0`"),
+        ("THREADS=many", "HIPCOV_EMULATE_THREADS is `many`"),
+        ("STATS=missing/file", "cannot write missing/file"),
+    ] {
+        run(&format!("env HIPCOV_EMULATE_{setting} ./mixed"))
+            .assert_status(2)
+            .assert_stderr_has(message);
+    }
+}
+
+#[test]
+fn the_loader_is_as_strict_as_rocrs() {
+    assert_prints("./bare lib/bare.hsaco", "");
+    run("./bare lib/bare.hsaco reenter")
+        .assert_status(128 + 6)
+        .assert_stderr_has("deadlocks in ROCr");
+}
+
+#[test]
+fn what_is_left_out_fails_by_name() {
+    run("./bare lib/bare.hsaco unsupported")
+        .assert_status(0)
+        .assert_stderr_has("hsa_soft_queue_create is not supported");
+}
+
+#[test]
+fn every_function_of_rocr_is_exported() {
+    let script = r#"
+        functions() { llvm-nm -D --defined-only -j "$1" | grep ^hsa_ | sort; }
+        functions /usr/lib/*/libhsa-runtime64.so.1 > rocr.txt
+        functions "$(command -v hipcov-emulator)" | comm -13 - rocr.txt"#;
+    assert_eq!(Project::new(Compiler::Clang21).run(script).stdout, "");
+}

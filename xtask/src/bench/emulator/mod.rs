@@ -1,0 +1,73 @@
+//! What the emulator adds to a program's start, and how fast it copies and fills.
+
+use anyhow::{Context, Result};
+use xtask::{Compiler, Project};
+
+use super::measure::compare;
+use super::table::{Table, bytes, ratio, seconds};
+
+/// Without `hipcov run`, whose own start is not the emulator's.
+const EMULATED: &str = "LD_PRELOAD=$(command -v hipcov-emulator)";
+const RUNS: usize = 15;
+
+pub fn run() -> Result<()> {
+    let project = Project::new(Compiler::Clang21);
+    for file in ["answer.hip", "bare.cpp", "check.h"] {
+        project.copy(format!("tests/emulator/{file}"));
+    }
+    project.copy("xtask/src/bench/emulator/copies.hip").run(
+        "hip() { hipcc -O2 --offload-arch=gfx1100 \"$@\"; }
+         hip answer.hip -o answer
+         hip answer.hip --genco --no-gpu-bundle-output -o answer.hsaco
+         hip copies.hip -o copies
+         g++ -O2 bare.cpp -o bare -lhsa-runtime64
+         g++ -O2 bare.cpp -o bare-rocrand -Wl,--no-as-needed -lrocrand -lhsa-runtime64",
+    );
+    start_up(&project);
+    copies(&project)
+}
+
+fn start_up(project: &Project) {
+    println!(
+        "Start-up, against the same program when it finds no GPU or starts none (median of {RUNS}):\n"
+    );
+    let table = Table::new(["Program", "Peer", "Emulated", "Added time", "Added memory"]);
+    for (name, peer, emulated) in [
+        (
+            "HSA alone: start, a queue, a code object, shut-down",
+            "./bare",
+            "./bare answer.hsaco",
+        ),
+        (
+            "The same, linked to rocRAND",
+            "./bare-rocrand",
+            "./bare-rocrand answer.hsaco",
+        ),
+        (
+            "HIP: one kernel, with HIP compiling its own first",
+            "./answer || true",
+            "./answer",
+        ),
+    ] {
+        let [peer, ours] = compare(project, RUNS, [peer, &format!("{EMULATED} {emulated}")]);
+        table.row([
+            name,
+            &seconds(peer.wall),
+            &seconds(ours.wall),
+            &seconds(ours.wall - peer.wall),
+            &bytes(ours.memory - peer.memory),
+        ]);
+    }
+}
+
+fn copies(project: &Project) -> Result<()> {
+    println!("Moving 64 MiB, against `memcpy` or `memset` in the same process (best of 9):\n");
+    let table = Table::new(["Operation", "C library", "Emulator", "Ratio"]);
+    for line in project.run(&format!("{EMULATED} ./copies")).stdout.lines() {
+        let (name, times) = line.split_once('\t').context("a line has no times")?;
+        let (peer, ours) = times.split_once('\t').context("a line has one time")?;
+        let (peer, ours) = (peer.parse()?, ours.parse()?);
+        table.row([name, &seconds(peer), &seconds(ours), &ratio(ours, peer)]);
+    }
+    Ok(())
+}
