@@ -123,9 +123,10 @@ impl<'a> CodeObject<'a> {
 
 /// A kernel's name as it is written in source, or as it is given if it is not mangled.
 pub fn demangle(name: &str) -> String {
-    let symbol = name
-        .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(name).ok());
-    let readable = symbol.flatten().and_then(|symbol| symbol.demangle().ok());
+    // With -fgpu-rdc, clang appends a dot and a hash to the names of static kernels.
+    let mangled = name.split('.').next().filter(|name| name.starts_with("_Z"));
+    let symbol = mangled.and_then(|mangled| cpp_demangle::Symbol::new(mangled).ok());
+    let options = cpp_demangle::DemangleOptions::new().no_return_type();
+    let readable = symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok());
     readable.unwrap_or_else(|| name.to_owned())
 }

@@ -122,7 +122,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-pub(crate) fn put_uleb(out: &mut Vec<u8>, mut value: u64) {
+/// Appends a number as unsigned LEB128.
+pub fn put_uleb(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;

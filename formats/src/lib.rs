@@ -12,5 +12,5 @@ pub mod mapping;
 pub mod profile;
 pub mod sources;
 
-pub use cursor::Malformed;
+pub use cursor::{Malformed, put_uleb};
 pub mod stamp;

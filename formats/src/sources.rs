@@ -8,6 +8,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use twox_hash::XxHash3_64;
+
 use crate::cursor::{Cursor, Malformed, put_sized, put_uleb};
 use crate::mapping::{self, Sections};
 
@@ -31,9 +33,14 @@ pub struct Source<'a> {
     pub text: Option<&'a [u8]>,
 }
 
-/// XXH3, which is several times faster than reading the file.
+/// XXH3 of the text without its carriage returns, since a checkout may add or drop those.
 pub fn hash(text: &[u8]) -> u64 {
-    twox_hash::XxHash3_64::oneshot(text)
+    if !text.contains(&b'\r') {
+        return XxHash3_64::oneshot(text);
+    }
+    XxHash3_64::oneshot(&Vec::from_iter(
+        text.iter().copied().filter(|&byte| byte != b'\r'),
+    ))
 }
 
 /// Gathers the sources that ELF files' mappings name.

@@ -5,9 +5,12 @@ mod cmake_dir;
 mod extract;
 mod flags;
 mod inspect;
+mod merge;
 mod package_files;
+mod report;
 mod run;
 mod runtime;
+mod test;
 mod wrap;
 
 use std::process::ExitCode;
@@ -20,6 +23,9 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "hipcov", version)]
 enum Command {
+    Test(test::Args),
+    Report(report::Args),
+    Merge(merge::Args),
     Run(run::Args),
     Clean(clean::Args),
     Wrap(wrap::Args),
@@ -37,6 +43,9 @@ fn main() -> ExitCode {
     }
     hipcov::programs::link_other_names();
     hipcov::finish(match Command::parse() {
+        Command::Test(args) => test::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Merge(args) => merge::run(args),
         Command::Run(args) => run::run(args),
         Command::Clean(args) => clean::run(args),
         Command::Wrap(args) => wrap::run(args),

@@ -1,0 +1,311 @@
+//! Every function mapping of the sidecars, with each distinct one held once.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use hipcov_formats::mapping::{self, Sections};
+use indexmap::IndexMap;
+use indicatif::ProgressBar;
+use object::ReadCache;
+use object::read::archive::ArchiveFile;
+use rayon::prelude::*;
+
+use super::sources::{FileId, Sources};
+use super::{Sidecar, serves};
+use crate::model::{Problem, Side};
+
+/// The host object of a sidecar, or a code object. Copies in several sidecars are one.
+#[derive(Debug)]
+pub(crate) struct Object {
+    /// An index into [`Catalog::targets`].
+    pub target: usize,
+    pub build_id: Option<String>,
+    sidecar: usize,
+    path: PathBuf,
+    /// The name, offset and size of an archive member.
+    member: Option<(String, u64, u64)>,
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.path.display())?;
+        self.member
+            .iter()
+            .try_for_each(|(name, ..)| write!(f, "({name})"))
+    }
+}
+
+/// A function's regions, still encoded. Instantiations of a template mostly share one.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shape {
+    pub files: Vec<FileId>,
+    pub body: Vec<u8>,
+}
+
+/// A function of some shape, in one object.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Use {
+    pub name: u64,
+    pub hash: u64,
+    pub object: u32,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Catalog {
+    /// `host` first if it is there, then target IDs.
+    pub targets: Vec<String>,
+    pub objects: Vec<Object>,
+    pub shapes: IndexMap<Shape, Vec<Use>, RandomState>,
+    symbols: HashMap<u64, Option<Arc<str>>>,
+    pub problems: Vec<Problem>,
+}
+
+pub(crate) const HOST: &str = "host";
+
+/// An object's mapping. The files of its shapes are still indices into `paths`.
+struct Loaded {
+    paths: Vec<PathBuf>,
+    functions: Vec<(u64, u64, Shape)>,
+    names: Vec<u8>,
+}
+
+impl Catalog {
+    pub fn read(
+        sidecars: &[Sidecar],
+        side: Option<Side>,
+        arch: Option<&str>,
+        sources: &mut Sources,
+        progress: &ProgressBar,
+    ) -> Self {
+        let mut catalog = Self::default();
+        catalog.list_objects(sidecars, side, arch);
+        super::begin_stage(progress, "Reading mappings", catalog.objects.len());
+        // Batches bound the memory, and joining them in order makes the result repeatable.
+        let indices: Vec<usize> = (0..catalog.objects.len()).collect();
+        for batch in indices.chunks(rayon::current_num_threads() * 8) {
+            let loaded: Vec<_> = batch
+                .par_iter()
+                .map(|&index| catalog.objects[index].load())
+                .collect();
+            let mut names_to_read = Vec::new();
+            for (&index, loaded) in batch.iter().zip(loaded) {
+                let object = &catalog.objects[index];
+                match loaded {
+                    Ok(loaded) => {
+                        let sidecar = &sidecars[object.sidecar];
+                        let files: Vec<_> = loaded
+                            .paths
+                            .iter()
+                            .map(|path| sources.intern(path, sidecar))
+                            .collect();
+                        names_to_read.extend(catalog.add(index, loaded, &files));
+                    }
+                    Err(error) => catalog.problems.push(damaged(object, &error)),
+                }
+            }
+            let symbols = names_to_read
+                .par_iter()
+                .flat_map_iter(|(names, wanted)| read_symbols(names, wanted));
+            catalog.symbols.extend(symbols.collect::<Vec<_>>());
+            progress.inc(batch.len() as u64);
+        }
+        catalog
+    }
+
+    pub fn side(&self, target: usize) -> Side {
+        if self.targets[target] == HOST {
+            Side::Host
+        } else {
+            Side::Device
+        }
+    }
+
+    /// The mangled name, or its number if the linker dropped the names.
+    pub fn symbol(&self, name: u64) -> Arc<str> {
+        let symbol = self.symbols.get(&name).cloned().flatten();
+        symbol.unwrap_or_else(|| format!("function_{name:016x}").into())
+    }
+
+    fn list_objects(&mut self, sidecars: &[Sidecar], side: Option<Side>, arch: Option<&str>) {
+        let all = sidecars
+            .iter()
+            .flat_map(|sidecar| &sidecar.manifest.targets)
+            .map(|target| &target.arch);
+        let wanted = |target: &&String| {
+            side != Some(Side::Host) && arch.is_none_or(|arch| serves(target, arch))
+        };
+        self.targets = all.filter(wanted).cloned().collect();
+        self.targets.sort();
+        self.targets.dedup();
+        if side != Some(Side::Device)
+            && sidecars
+                .iter()
+                .any(|sidecar| sidecar.manifest.host.is_some())
+        {
+            self.targets.insert(0, HOST.into());
+        }
+
+        for (index, sidecar) in sidecars.iter().enumerate() {
+            let position = |name: &str| self.targets.iter().position(|target| target == name);
+            if let (Some(host), Some(target)) = (&sidecar.manifest.host, position(HOST)) {
+                let build_id = sidecar.manifest.binary.build_id.clone();
+                let path = sidecar.folder.join(&host.object);
+                self.objects.push(Object {
+                    target,
+                    build_id,
+                    sidecar: index,
+                    path,
+                    member: None,
+                });
+            }
+            for listed in &sidecar.manifest.targets {
+                let (Some(archive), Some(target)) = (&listed.archive, position(&listed.arch))
+                else {
+                    continue;
+                };
+                let path = sidecar.folder.join(archive);
+                match members(&path, listed.code_objects.len()) {
+                    Ok(members) => {
+                        let mapped = listed
+                            .code_objects
+                            .iter()
+                            .zip(members)
+                            .filter(|(object, _)| object.has_mapping);
+                        self.objects
+                            .extend(mapped.map(|(object, (offset, size))| Object {
+                                target,
+                                build_id: object.build_id.clone(),
+                                sidecar: index,
+                                path: path.clone(),
+                                member: Some((object.member.clone(), offset, size)),
+                            }));
+                    }
+                    Err(error) => self.problems.push(damaged(&path.display(), &error)),
+                }
+            }
+        }
+        let mut seen = HashSet::default();
+        self.objects.retain(|object| {
+            object
+                .build_id
+                .as_ref()
+                .is_none_or(|id| seen.insert(id.clone()))
+        });
+    }
+
+    /// Returns the object's names section, if it has names that are new.
+    fn add(
+        &mut self,
+        object: usize,
+        loaded: Loaded,
+        files: &[FileId],
+    ) -> Option<(Vec<u8>, HashSet<u64>)> {
+        let mut new_names = HashSet::default();
+        for (name, hash, mut shape) in loaded.functions {
+            for file in &mut shape.files {
+                *file = files[*file as usize];
+            }
+            self.shapes.entry(shape).or_default().push(Use {
+                name,
+                hash,
+                object: object as u32,
+            });
+            self.symbols.entry(name).or_insert_with(|| {
+                new_names.insert(name);
+                None
+            });
+        }
+        (!new_names.is_empty()).then_some((loaded.names, new_names))
+    }
+}
+
+impl Object {
+    /// Reads only the mapping, which is a small part of a code object.
+    fn load(&self) -> Result<Loaded> {
+        let file = std::fs::File::open(&self.path)?;
+        let (offset, size) = match &self.member {
+            Some((_, offset, size)) => (*offset, *size),
+            None => (0, file.metadata()?.len()),
+        };
+        let cache = ReadCache::new(file);
+        let sections = Sections::of_elf(cache.range(offset, size))?;
+
+        let mut paths = Vec::new();
+        let mut lists = HashMap::default();
+        for list in sections.file_lists()? {
+            let first = paths.len();
+            paths.extend(list.paths()?);
+            lists.insert(list.id(), first..paths.len());
+        }
+        let mut functions = Vec::new();
+        for record in sections.records()? {
+            let list = lists
+                .get(&record.file_list)
+                .context("a function's list of files is missing")?;
+            let mut files = record.files;
+            for file in &mut files {
+                ensure!(
+                    (*file as usize) < list.len(),
+                    "a function names a file that is not listed"
+                );
+                *file += list.start as u32;
+            }
+            if !files.is_empty() {
+                functions.push((
+                    record.name,
+                    record.hash,
+                    Shape {
+                        files,
+                        body: record.body.to_vec(),
+                    },
+                ));
+            }
+        }
+        ensure!(!lists.is_empty(), "its coverage mapping is missing");
+        Ok(Loaded {
+            paths,
+            functions,
+            names: sections.names.to_vec(),
+        })
+    }
+}
+
+/// The offset and size of each member of an archive.
+fn members(path: &std::path::Path, expected: usize) -> Result<Vec<(u64, u64)>> {
+    let cache = ReadCache::new(std::fs::File::open(path)?);
+    let archive = ArchiveFile::parse(&cache)?;
+    let members = archive
+        .members()
+        .map(|member| Ok(member?.file_range()))
+        .collect::<Result<Vec<_>>>()?;
+    ensure!(
+        members.len() == expected,
+        "it holds {} code objects, not {expected}",
+        members.len()
+    );
+    Ok(members)
+}
+
+fn read_symbols(names: &[u8], wanted: &HashSet<u64>) -> Vec<(u64, Option<Arc<str>>)> {
+    let mut symbols = Vec::new();
+    // Counts do not depend on names, so a damaged table only leaves some functions numbered.
+    let _ = mapping::for_each_name(names, |name| {
+        let id = mapping::md5_id(name);
+        if wanted.contains(&id) {
+            // A static function's name starts with its file and a colon.
+            let symbol = name.rsplit(|&byte| byte == b':').next().unwrap_or(name);
+            symbols.push((id, Some(String::from_utf8_lossy(symbol).into())));
+        }
+    });
+    symbols
+}
+
+pub(crate) fn damaged(file: &dyn fmt::Display, error: &dyn fmt::Display) -> Problem {
+    Problem::incomplete(format!(
+        "{file}: {error}; link again, or run `hipcov extract`, to mend the sidecar"
+    ))
+}

@@ -1,0 +1,216 @@
+//! Adds up all the raw profiles of a data folder, keeping each binary and code object apart.
+
+mod sums;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use hipcov_formats::data::{self, DataFolder, Run, Tag};
+use hipcov_formats::profile::{self, Profile};
+use indexmap::IndexSet;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use crate::model::{Problem, Side};
+pub(crate) use sums::{Slot, Sums};
+
+/// What to keep, besides the sums.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    /// Count only the profiles of this run or test case.
+    pub only_test: Option<&'a str>,
+    /// Each test's own counters.
+    pub tests: bool,
+    /// Function names.
+    pub names: bool,
+}
+
+/// Whose counters a profile holds.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Owner {
+    /// In hex, as in a manifest.
+    Build(String),
+    /// A binary that was linked without a build ID.
+    AnyHost,
+    /// LLVM's own collector names no code object, and its GPU only in the file's name.
+    AnyOnGpu(Option<String>),
+}
+
+#[derive(Debug, Default)]
+pub struct Counts<'a> {
+    pub(crate) sums: BTreeMap<Owner, Sums<'a>>,
+    /// In the order in which they were met.
+    pub(crate) tests: Vec<String>,
+    pub(crate) unreadable: Vec<&'a Path>,
+    pub problems: Vec<Problem>,
+}
+
+impl<'a> Counts<'a> {
+    pub fn read(data: &'a DataFolder, wanted: Wanted, progress: &ProgressBar) -> Self {
+        let profiles: Vec<_> = data.profiles().collect();
+        super::begin_stage(progress, "Reading profiles", profiles.len());
+        let reader = Reader {
+            wanted,
+            sums: Mutex::default(),
+            tests: Mutex::default(),
+        };
+        let failures: Vec<_> = profiles
+            .par_iter()
+            .map_init(Vec::new, |buffer, &(path, run)| {
+                progress.inc(1);
+                reader
+                    .add_file(path, run, buffer)
+                    .err()
+                    .map(|error| (path, error))
+            })
+            .flatten()
+            .collect();
+
+        let mut counts = Self {
+            tests: lock(&reader.tests).drain(..).collect(),
+            ..Self::default()
+        };
+        for (owner, sums) in std::mem::take(&mut *lock(&reader.sums)) {
+            let mut sums = std::mem::take(&mut *lock(&sums));
+            sums.files.sort();
+            sums.partial.sort();
+            if !sums.files.is_empty() {
+                counts.sums.insert(owner, sums);
+            }
+        }
+        for (path, error) in failures {
+            counts.unreadable.push(path);
+            counts
+                .problems
+                .push(Problem::incomplete(format!("{}: {error}", path.display())));
+        }
+        counts.problems.extend(
+            data.unreadable
+                .iter()
+                .map(|file| Problem::incomplete(file.to_string())),
+        );
+        counts
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sums.is_empty()
+    }
+
+    pub fn has_build(&self, build_id: &str) -> bool {
+        self.of_build(build_id).is_some()
+    }
+
+    /// The build IDs that have a profile.
+    pub fn builds(&self) -> impl Iterator<Item = &str> {
+        self.sums.keys().filter_map(|owner| match owner {
+            Owner::Build(id) => Some(id.as_str()),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn of_build(&self, build_id: &str) -> Option<&Sums<'a>> {
+        self.sums.get(&Owner::Build(build_id.to_owned()))
+    }
+}
+
+struct Reader<'a, 'w> {
+    wanted: Wanted<'w>,
+    sums: Mutex<BTreeMap<Owner, Arc<Mutex<Sums<'a>>>>>,
+    tests: Mutex<IndexSet<String>>,
+}
+
+impl<'a> Reader<'a, '_> {
+    fn add_file(&self, path: &'a Path, run: &Run, buffer: &mut Vec<u8>) -> Result<()> {
+        // Opening a pipe would wait for ever.
+        anyhow::ensure!(path.metadata()?.is_file(), profile::Error::Foreign);
+        buffer.clear();
+        std::fs::File::open(path)?.read_to_end(buffer)?;
+        for profile in profile::parse(buffer)? {
+            self.add(path, run, &profile)?;
+        }
+        Ok(())
+    }
+
+    fn add(&self, path: &'a Path, run: &Run, profile: &Profile) -> Result<()> {
+        let tag = Tag::find(profile.binary_ids.iter().copied())?;
+        let test = tag
+            .as_ref()
+            .and_then(|tag| tag.test.as_deref())
+            .or(run.name());
+        if self
+            .wanted
+            .only_test
+            .is_some_and(|wanted| !test.is_some_and(|test| is_test(test, wanted)))
+        {
+            return Ok(());
+        }
+        let test = test
+            .filter(|_| self.wanted.tests)
+            .map(|test| lock(&self.tests).insert_full(test.to_owned()).0);
+
+        let owner = match profile.binary_ids.first() {
+            _ if tag.is_none() && profile.has_uniform_counters => {
+                Owner::AnyOnGpu(gpu_in_name(path))
+            }
+            Some(id) if tag.is_none() || profile.binary_ids.len() > 1 => {
+                Owner::Build(hex::encode(id))
+            }
+            _ => Owner::AnyHost,
+        };
+        let gpu = match (&owner, tag.as_ref().map(|tag| &tag.side)) {
+            (_, Some(data::Side::Device { arch })) => Some(arch.clone()),
+            (Owner::AnyOnGpu(gpu), _) => Some(gpu.clone().unwrap_or_default()),
+            _ => None,
+        };
+        let shared = Arc::clone(lock(&self.sums).entry(owner).or_default());
+        let mut sums = lock(&shared);
+        sums.add(profile, test, self.wanted.names)?;
+        sums.files.push(path);
+        if tag.as_ref().is_some_and(|tag| tag.partial) {
+            sums.partial.push(path);
+        }
+        if let Some(gpu) = gpu {
+            sums.gpus.insert(gpu);
+            sums.emulated |= tag.map_or(
+                run.record.as_ref().is_some_and(|record| record.emulated),
+                |tag| tag.emulated,
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Sums<'_> {
+    pub fn side(&self) -> Side {
+        if self.gpus.is_empty() {
+            Side::Host
+        } else {
+            Side::Device
+        }
+    }
+}
+
+/// A test case within a named run is called `RUN/CASE`, and either half selects it.
+fn is_test(test: &str, wanted: &str) -> bool {
+    test == wanted
+        || test
+            .strip_prefix(wanted)
+            .is_some_and(|rest| rest.starts_with('/'))
+        || test
+            .strip_suffix(wanted)
+            .is_some_and(|rest| rest.ends_with('/'))
+}
+
+/// Device profiles are named `ARCH.…`, unless they were renamed.
+pub(crate) fn gpu_in_name(path: &Path) -> Option<String> {
+    let name = path.file_name()?.to_str()?;
+    let processor = name.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
+    processor.starts_with("gfx").then(|| processor.to_owned())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,286 @@
+//! What a report says, in no particular format.
+
+mod coverage;
+mod source;
+mod summary;
+mod test_set;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use coverage::{
+    Branch, Condition, Coverage, Decision, Function, Instantiation, Line, Place, Region,
+};
+pub use source::{Source, SourceState};
+pub use summary::{Measure, Summary, Tally};
+pub use test_set::TestSet;
+
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Side {
+    Host,
+    Device,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Device, Self::Host];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Host => "host",
+            Self::Device => "device",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Host => "Host",
+            Self::Device => "Device",
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// What relative paths start from.
+    pub root: PathBuf,
+    /// The revision, if only lines that changed since then are covered.
+    pub diff: Option<String>,
+    /// In path order.
+    pub files: Vec<File>,
+    /// The host, then each GPU architecture.
+    pub targets: Vec<Target>,
+    pub binaries: Vec<Binary>,
+    /// In source order.
+    pub kernels: Vec<Kernel>,
+    /// The names that a [`TestSet`] indexes, sorted.
+    pub tests: Vec<String>,
+    pub problems: Vec<Problem>,
+    /// Sides whose counts are unknown, as opposed to zero.
+    pub without_data: Vec<Side>,
+}
+
+impl Report {
+    /// The sides that have code.
+    pub fn sides(&self) -> Vec<Side> {
+        let has_code = |&side: &Side| {
+            self.files
+                .iter()
+                .any(|file| !file.side(side).lines.is_empty())
+        };
+        Side::BOTH.into_iter().filter(has_code).collect()
+    }
+
+    /// Over all files, for one side or for [both](File::combined).
+    pub fn total(&self, side: Option<Side>) -> Summary {
+        self.files.iter().map(|file| file.summary(side)).sum()
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.problems
+            .iter()
+            .any(|problem| problem.severity == Severity::Incomplete)
+    }
+
+    /// Whether a side's counts are only 0 or 1.
+    pub fn is_hit_only(&self, side: Side) -> bool {
+        self.targets
+            .iter()
+            .any(|target| target.side == side && target.hit_only)
+    }
+
+    /// Whether a target's counts are known, even if they are zero.
+    pub fn has_counts(&self, target: &Target) -> bool {
+        target.state != State::Lost && !self.without_data.contains(&target.side)
+    }
+
+    /// The folder, with its slash, that every path starts with if they are all outside the root.
+    pub fn common_folder(&self) -> &str {
+        let (Some(first), Some(last)) = (self.files.first(), self.files.last()) else {
+            return "";
+        };
+        if !self.files.iter().all(|file| file.path.starts_with('/')) {
+            return "";
+        }
+        let folders = first
+            .path
+            .rmatch_indices('/')
+            .map(|(at, _)| &first.path[..=at]);
+        folders
+            .into_iter()
+            .find(|folder| last.path.starts_with(folder))
+            .unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct File {
+    /// Relative to the root if it lies below it.
+    pub path: String,
+    pub source: Source,
+    pub host: Coverage,
+    /// All architectures together.
+    pub device: Coverage,
+    /// Lines of `__host__ __device__` functions that ran on the CPU and never on a GPU.
+    pub cpu_only: Vec<u32>,
+    /// One for each of [`Report::targets`].
+    pub by_target: Vec<Summary>,
+    /// For the host, the device, and both.
+    pub(crate) summaries: [Summary; 3],
+}
+
+impl File {
+    pub fn side(&self, side: Side) -> &Coverage {
+        match side {
+            Side::Host => &self.host,
+            Side::Device => &self.device,
+        }
+    }
+
+    /// Both sides as one. Code that was built for a GPU has the GPU's counts, whatever the host ran.
+    pub fn combined(&self) -> Cow<'_, Coverage> {
+        if self.device.lines.is_empty() {
+            Cow::Borrowed(&self.host)
+        } else if self.host.lines.is_empty() {
+            Cow::Borrowed(&self.device)
+        } else {
+            Cow::Owned(self.device.laid_over(&self.host))
+        }
+    }
+
+    /// For one side, or for both.
+    pub fn summary(&self, side: Option<Side>) -> Summary {
+        self.summaries[side.map_or(2, |side| side as usize)]
+    }
+}
+
+/// The host, or one GPU architecture.
+#[derive(Debug, Clone)]
+pub struct Target {
+    /// `host`, or a target ID such as `gfx90a:xnack+`.
+    pub name: String,
+    pub side: Side,
+    pub state: State,
+    pub emulated: bool,
+    pub hit_only: bool,
+    pub partial: bool,
+    pub summary: Summary,
+}
+
+impl Target {
+    /// Such as `ran (emulated, hit or miss)`.
+    pub fn describe(&self) -> String {
+        let labels = [
+            (self.emulated, "emulated"),
+            (self.hit_only, "hit or miss"),
+            (self.partial, "partial"),
+        ];
+        let labels: Vec<_> = labels
+            .iter()
+            .filter(|label| label.0)
+            .map(|label| label.1)
+            .collect();
+        match labels.as_slice() {
+            [] => self.state.to_string(),
+            _ => format!("{} ({})", self.state, labels.join(", ")),
+        }
+    }
+}
+
+/// Why counts are what they are. A target takes the first state that any binary has on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Ran,
+    Lost,
+    NotRun,
+    NotInstrumented,
+    NotBuilt,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Ran => "ran",
+            Self::Lost => "profile lost",
+            Self::NotRun => "not run",
+            Self::NotInstrumented => "not instrumented",
+            Self::NotBuilt => "not built for this GPU",
+        })
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Binary {
+    pub name: String,
+    /// By target name.
+    pub states: Vec<(String, State)>,
+}
+
+/// One kernel, or one instantiation of a kernel template.
+#[derive(Debug, Clone)]
+pub struct Kernel {
+    pub symbol: Arc<str>,
+    /// An index into [`Report::files`].
+    pub file: usize,
+    pub line: u32,
+    /// Over all launches. In hit mode, 1 if it was launched.
+    pub work_items: u64,
+    /// Of its body and the lambdas in it.
+    pub summary: Summary,
+}
+
+impl Kernel {
+    pub fn name(&self) -> String {
+        text::demangle(&self.symbol)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Counts are missing or cannot be trusted, so gates fail.
+    Incomplete,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Incomplete => "incomplete",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Problem {
+    pub severity: Severity,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn incomplete(message: String) -> Self {
+        Self {
+            severity: Severity::Incomplete,
+            message,
+        }
+    }
+
+    pub fn warning(message: String) -> Self {
+        Self {
+            severity: Severity::Warning,
+            message,
+        }
+    }
+
+    pub fn note(message: String) -> Self {
+        Self {
+            severity: Severity::Note,
+            message,
+        }
+    }
+}

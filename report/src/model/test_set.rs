@@ -1,0 +1,39 @@
+//! Which tests reached something.
+
+/// A set of indices into [`Report::tests`](super::Report::tests).
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct TestSet(Vec<u64>);
+
+impl TestSet {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn insert(&mut self, test: usize) {
+        self.make_room(test / 64 + 1);
+        self.0[test / 64] |= 1 << (test % 64);
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.make_room(other.0.len());
+        for (word, other) in self.0.iter_mut().zip(&other.0) {
+            *word |= other;
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().enumerate().flat_map(|(index, &word)| {
+            let remaining =
+                std::iter::successors(Some(word), |word| Some(word & word.wrapping_sub(1)));
+            remaining
+                .take_while(|&word| word != 0)
+                .map(move |word| index * 64 + word.trailing_zeros() as usize)
+        })
+    }
+
+    fn make_room(&mut self, words: usize) {
+        if self.0.len() < words {
+            self.0.resize(words, 0);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! lcov tracefiles.
+//!
+//! genhtml 2 refuses a file in which a line's count seems to contradict its function's or its
+//! branches'. Exact counts often do, so such a function or branch is moved to a line that agrees.
+
+use std::io::{self, Write};
+
+use foldhash::HashSet;
+
+use crate::model::{Branch, Coverage, File, Function, Report, Tally};
+use crate::text::printable;
+
+pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    super::write_files(out, &report.files, |out, _, file| write_file(out, file))
+}
+
+fn write_file(out: &mut Vec<u8>, file: &File) -> io::Result<()> {
+    let coverage = file.combined();
+    writeln!(out, "SF:{}", printable(&file.path))?;
+    write_functions(out, &coverage)?;
+    write_branches(out, &coverage)?;
+    for line in &coverage.lines {
+        writeln!(out, "DA:{},{}", line.number, line.count)?;
+    }
+    let lines = file.summary(None).lines();
+    writeln!(
+        out,
+        "LF:{}\nLH:{}\nend_of_record",
+        lines.total, lines.covered
+    )
+}
+
+fn write_functions(out: &mut Vec<u8>, coverage: &Coverage) -> io::Result<()> {
+    let mut counts = Vec::new();
+    let mut names = HashSet::default();
+    let mut starts = HashSet::default();
+    let mut written = Vec::new();
+    // To lcov, functions that start on one line are one function with several names.
+    for same_line in coverage
+        .functions
+        .chunk_by(|a, b| a.span.start.line == b.span.start.line)
+    {
+        let Some((first, last)) =
+            function_lines(coverage, same_line).filter(|(first, _)| starts.insert(*first))
+        else {
+            continue;
+        };
+        for one in same_line
+            .iter()
+            .flat_map(|function| &function.instantiations)
+        {
+            let mut name = printable(&one.symbol);
+            if !names.insert(&one.symbol) {
+                name += &format!(".{first}");
+            }
+            writeln!(out, "FN:{first},{last},{name}")?;
+            writeln!(counts, "FNDA:{},{name}", one.count)?;
+        }
+        written.extend(same_line.iter().map(|function| function.count() > 0));
+    }
+    out.append(&mut counts);
+    let tally = Tally::from_iter(written);
+    writeln!(out, "FNF:{}\nFNH:{}", tally.total, tally.covered)
+}
+
+/// A function that ran must hold a line that ran. One that did not must hold none, although a
+/// lambda shares its first and last lines with the code around it.
+fn function_lines(coverage: &Coverage, functions: &[Function]) -> Option<(u32, u32)> {
+    let last = functions
+        .iter()
+        .map(|function| function.span.end.line)
+        .max()?;
+    let mut lines = coverage.lines_in(functions[0].span.start.line..=last);
+    if functions.iter().any(|function| function.count() > 0) {
+        lines.iter().find(|line| line.count > 0)?;
+    } else {
+        lines = lines
+            .split(|line| line.count > 0)
+            .find(|missed| !missed.is_empty())?;
+    }
+    Some((lines.first()?.number, lines.last()?.number))
+}
+
+/// A line that ran must have a branch that was taken, which `} else if (x) {` need not have.
+/// Its branches join those of the nearest such line above, as a rule the `if` that they follow.
+fn write_branches(out: &mut Vec<u8>, coverage: &Coverage) -> io::Result<()> {
+    let mut placed: Vec<(u32, &Branch)> = Vec::with_capacity(coverage.branches.len());
+    let mut last_taken = None;
+    for branches in coverage
+        .branches
+        .chunk_by(|a, b| a.place.line() == b.place.line())
+    {
+        let number = branches[0].place.line();
+        let taken = branches
+            .iter()
+            .flat_map(Branch::outcomes)
+            .any(|count| count > 0);
+        let agrees = coverage
+            .line(number)
+            .is_some_and(|line| (line.count > 0) == taken);
+        if agrees && taken {
+            last_taken = Some(number);
+        }
+        if let Some(number) = if agrees { Some(number) } else { last_taken } {
+            placed.extend(branches.iter().map(|branch| (number, branch)));
+        }
+    }
+    placed.sort_by_key(|(number, _)| *number);
+    for on_line in placed.chunk_by(|a, b| a.0 == b.0) {
+        for (block, (number, branch)) in on_line.iter().enumerate() {
+            let evaluated = branch.outcomes().any(|count| count > 0);
+            for (outcome, count) in branch.counts.iter().enumerate() {
+                let index = 2 * block + outcome;
+                match count {
+                    Some(count) if evaluated => {
+                        writeln!(out, "BRDA:{number},{block},{index},{count}")?
+                    }
+                    Some(_) => writeln!(out, "BRDA:{number},{block},{index},-")?,
+                    None => {}
+                }
+            }
+        }
+    }
+    let tally: Tally = placed
+        .iter()
+        .flat_map(|(_, branch)| branch.outcomes())
+        .map(|count| count > 0)
+        .collect();
+    writeln!(out, "BRF:{}\nBRH:{}", tally.total, tally.covered)
+}

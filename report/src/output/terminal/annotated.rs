@@ -1,0 +1,129 @@
+//! Source text with each line's counts beside it.
+
+use std::io::{self, Write};
+
+use console::style;
+
+use crate::model::{Branch, Coverage, File, Report, Side, SourceState, TestSet};
+use crate::output::count_text;
+use crate::text::{printable, some_of};
+
+pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let sides = report.sides();
+    crate::output::write_files(out, &report.files, |out, _, file| {
+        write_file(out, report, &sides, file)
+    })
+}
+
+fn write_file(out: &mut Vec<u8>, report: &Report, sides: &[Side], file: &File) -> io::Result<()> {
+    let remark = match file.source.state {
+        SourceState::Current => "",
+        SourceState::Embedded => " (as embedded in the sidecar)",
+        SourceState::Changed => " (changed since the build)",
+        SourceState::Missing => " (source not found)",
+    };
+    writeln!(out, "{}{remark}", style(printable(&file.path)).bold())?;
+    let counts = sides
+        .iter()
+        .flat_map(|&side| &file.side(side).lines)
+        .map(|line| line.count);
+    let width = counts
+        .max()
+        .unwrap_or(0)
+        .to_string()
+        .len()
+        .max("device".len());
+    let headings: String = sides
+        .iter()
+        .map(|side| format!(" {:>width$}|", side.name()))
+        .collect();
+    writeln!(out, "{}", style(format!("{:>6}|{headings}", "line")).dim())?;
+
+    let combined = file.combined();
+    let lines = file.source.lines();
+    let last = combined
+        .lines
+        .last()
+        .map_or(0, |line| line.number)
+        .max(lines.len() as u32);
+    let mut tests_above = TestSet::default();
+    for number in 1..=last {
+        write!(out, "{}", style(format!("{number:>6}|")).dim())?;
+        let mut tests = TestSet::default();
+        for &side in sides {
+            let line = file.side(side).line(number);
+            let cell = style(format!(
+                " {:>width$}",
+                line.map(|line| count_text(report, side, line.count))
+                    .unwrap_or_default()
+            ));
+            let cell = if line.is_some_and(|line| line.count == 0) {
+                cell.red()
+            } else {
+                cell
+            };
+            write!(out, "{cell}{}", style("|").dim())?;
+            line.inspect(|line| tests.add(&line.tests));
+        }
+        let range = lines.get(number as usize - 1).cloned().unwrap_or_default();
+        let range = range.start.max(file.source.hidden_prefix()).min(range.end)..range.end;
+        let text = String::from_utf8_lossy(&file.source.text[range]);
+        let text = style(
+            text.split('\t')
+                .map(printable)
+                .collect::<Vec<_>>()
+                .join("\t"),
+        );
+        let line = combined.line(number);
+        write!(
+            out,
+            "{}",
+            if line.is_some_and(|line| line.count == 0) {
+                text.red()
+            } else {
+                text
+            }
+        )?;
+
+        let mut remarks = Vec::new();
+        if file.cpu_only.binary_search(&number).is_ok() {
+            remarks.push("CPU only".to_owned());
+        }
+        if line.is_some_and(|line| line.count > 0) {
+            remarks.extend(untaken(&combined, number));
+        }
+        if !tests.is_empty() && tests != tests_above {
+            remarks.push(format!(
+                "tests: {}",
+                some_of(tests.iter().map(|test| printable(&report.tests[test])))
+            ));
+        }
+        if line.is_some() {
+            tests_above = tests;
+        }
+        match remarks.as_slice() {
+            [] => writeln!(out)?,
+            _ => writeln!(
+                out,
+                "  {}",
+                style(format!("◂ {}", remarks.join("; "))).cyan()
+            )?,
+        }
+    }
+    writeln!(out)
+}
+
+fn untaken(coverage: &Coverage, number: u32) -> impl Iterator<Item = String> {
+    coverage
+        .branches_on(number)
+        .iter()
+        .filter_map(|Branch { place, counts }| {
+            let never = match counts {
+                [Some(0) | None, Some(0) | None] => "evaluated",
+                [Some(0), _] => "true",
+                [_, Some(0)] => "false",
+                _ => return None,
+            };
+            Some(format!("column {} never {never}", place.span.start.column))
+        })
+}
