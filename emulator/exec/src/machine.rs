@@ -1,36 +1,62 @@
-//! The worker threads and the code that they can run.
+//! The execution engine's front door.
 
-use crate::{Dispatch, Fault, FaultKind, MemoryMap, Statistics, Target};
+use std::sync::Arc;
+
+use crate::kernel::Kernel;
+use crate::schedule::{Device, Launch, Pool};
+use crate::{Dispatch, Fault, MemoryMap, Statistics, Target};
 
 /// The execution engine, shared by every queue of every emulated GPU.
 pub struct Machine {
-    memory: MemoryMap,
+    device: Arc<Device>,
+    pool: Pool,
+    threads: usize,
 }
 
 impl Machine {
     /// A dispatch uses up to `threads` threads: its caller, and workers that start on first need.
-    pub fn new(_threads: usize) -> Self {
+    pub fn new(threads: usize) -> Self {
+        let (device, threads) = (Arc::<Device>::default(), threads.max(1));
         Self {
-            memory: MemoryMap::default(),
+            pool: Pool::new(device.clone(), threads - 1),
+            device,
+            threads,
         }
     }
 
     pub fn memory(&self) -> &MemoryMap {
-        &self.memory
+        &self.device.memory
     }
 
     /// Makes a range of the memory map executable. It is decoded piecemeal, as waves reach it.
-    pub fn load_code(&self, _target: Target, _start: u64, _size: u64) {}
+    pub fn load_code(&self, target: Target, start: u64, size: u64) {
+        self.device.images.insert(target, start, size);
+    }
 
     /// Forgets the code that was loaded at `start`.
-    pub fn unload_code(&self, _start: u64) {}
+    pub fn unload_code(&self, start: u64) {
+        self.device.images.remove(start);
+    }
 
     /// Runs a kernel until it ends or faults. Calls from several threads make progress together.
-    pub fn run(&self, _dispatch: &Dispatch) -> (Statistics, Result<(), Fault>) {
-        let reason = "execution is not written yet";
-        (
-            Statistics::default(),
-            Err(FaultKind::InvalidDispatch { reason }.into()),
-        )
+    pub fn run(&self, dispatch: &Dispatch) -> (Statistics, Result<(), Fault>) {
+        self.device.with_workspace(|workspace| {
+            let kernel = Kernel::new(
+                dispatch,
+                &self.device.images,
+                &mut self.memory().view(&mut workspace.ranges),
+            );
+            let launch = match kernel {
+                Ok(kernel) => Arc::new(Launch::new(
+                    self.device.clone(),
+                    dispatch.clone(),
+                    kernel,
+                    self.threads,
+                )),
+                Err(kind) => return (Statistics::default(), Err(kind.into())),
+            };
+            launch.work(workspace, |count| self.pool.invite(&launch, count));
+            launch.outcome()
+        })
     }
 }

@@ -1,0 +1,283 @@
+//! The kernel descriptor, and the state in which it asks its waves to start.
+
+use std::sync::Arc;
+
+use hipcov_isa::register::EXEC;
+
+use crate::code::{Image, Images};
+use crate::memory_map::MemoryView;
+use crate::mode::Mode;
+use crate::ops::Buffer;
+use crate::registers::{LANES, Row, RowId};
+use crate::wave::Wave;
+use crate::{Dispatch, Family, FaultKind, MAX_GROUP_SEGMENT_SIZE, MAX_PRIVATE_SEGMENT_SIZE};
+
+const MAX_WORKGROUP_SIZE: u32 = 1024;
+
+/// The GPU hands out memory in steps, and compilers may read to the end of one.
+const SHARED_GRANULE: u32 = 512;
+const STACK_GRANULE: u32 = 16;
+
+/// Code that loads the arguments, for firmware that cannot preload them, comes first.
+const PRELOAD_HEADER_SIZE: u64 = 256;
+
+/// More than the scalar registers that can be set at the start.
+const INITIAL_SCALARS: usize = 40;
+
+/// The words of a kernel descriptor.
+struct Descriptor([u32; 16]);
+
+impl Descriptor {
+    const GROUP_SIZE: usize = 0;
+    const PRIVATE_SIZE: usize = 1;
+    const ENTRY_OFFSET: usize = 4;
+    const RESOURCES_1: usize = 12;
+    const RESOURCES_2: usize = 13;
+    const PROPERTIES: usize = 14;
+
+    fn field(&self, word: usize, low: u32, bits: u32) -> u32 {
+        self.0[word] >> low & ((1 << bits) - 1)
+    }
+
+    fn entry_offset(&self) -> u64 {
+        u64::from(self.0[Self::ENTRY_OFFSET]) | u64::from(self.0[Self::ENTRY_OFFSET + 1]) << 32
+    }
+
+    /// The first word of the arguments to preload, and how many.
+    fn preloaded(&self) -> (u64, usize) {
+        (
+            self.field(Self::PROPERTIES, 23, 9).into(),
+            self.field(Self::PROPERTIES, 16, 7) as usize,
+        )
+    }
+
+    fn user_scalars(
+        &self,
+        dispatch: &Dispatch,
+        stack_size: u32,
+        memory: &mut MemoryView,
+    ) -> Vec<u32> {
+        let pair = |value: u64| [value as u32, (value >> 32) as u32];
+        let offered: [&[u32]; 7] = [
+            &Buffer::STACK.0,
+            &pair(dispatch.packet),
+            &pair(dispatch.queue),
+            &pair(dispatch.kernarg),
+            &pair(dispatch.id),
+            &pair(0), // The base of the stacks, which only the emulator knows.
+            &[stack_size],
+        ];
+        let wanted = (0..)
+            .zip(offered)
+            .filter(|&(bit, _)| self.field(Self::PROPERTIES, bit, 1) != 0);
+        let mut scalars: Vec<u32> = wanted.flat_map(|(_, words)| words).copied().collect();
+        let (first, count) = self.preloaded();
+        let start = scalars.len();
+        scalars.resize(start + count, 0);
+        memory.read_available(
+            dispatch.kernarg.wrapping_add(first * 4),
+            &mut scalars[start..],
+        );
+        scalars
+    }
+}
+
+/// What all the waves of a dispatch have in common.
+pub(crate) struct Kernel {
+    pub image: Arc<Image>,
+    pub shared_size: usize,
+    stack_size: u32,
+    entry: u64,
+    mode: Mode,
+    scalars: [u32; INITIAL_SCALARS],
+    /// The scalar register for each dimension of the workgroup's ID.
+    id_registers: [u8; 3],
+    grid_size: [u32; 3],
+    workgroup_size: [u32; 3],
+    workgroups: [u32; 3],
+    /// The packed work-item IDs of a whole workgroup, for each half of each wave.
+    item_ids: Vec<Row>,
+}
+
+/// Where a workgroup lies in the grid.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Position {
+    pub id: [u32; 3],
+    pub size: [u32; 3],
+}
+
+impl Position {
+    /// The coordinates of the work-item with a given number.
+    pub fn work_item(&self, index: u32) -> [u32; 3] {
+        let [x, y, _] = self.size;
+        [index % x, index / x % y, index / x / y]
+    }
+
+    fn items(&self) -> u32 {
+        self.size.iter().product()
+    }
+
+    fn packed_ids(&self, half: usize) -> Row {
+        std::array::from_fn(|lane| {
+            let [x, y, z] = self.work_item((half * LANES + lane) as u32);
+            x | y << 10 | z << 20
+        })
+    }
+}
+
+impl Kernel {
+    pub fn new(
+        dispatch: &Dispatch,
+        images: &Images,
+        memory: &mut MemoryView,
+    ) -> Result<Self, FaultKind> {
+        let require = |holds: bool, reason| {
+            if holds {
+                Ok(())
+            } else {
+                Err(FaultKind::InvalidDispatch { reason })
+            }
+        };
+        let mut descriptor = Descriptor([0; _]);
+        let readable = memory.read(dispatch.kernel_descriptor, &mut descriptor.0, 0);
+        require(readable, "the kernel descriptor is outside any loaded code")?;
+        let header = if descriptor.preloaded().1 > 0 {
+            PRELOAD_HEADER_SIZE
+        } else {
+            0
+        };
+        let entry = dispatch
+            .kernel_descriptor
+            .wrapping_add(descriptor.entry_offset())
+            .wrapping_add(header);
+        let image = images
+            .containing(entry)
+            .filter(|_| entry.is_multiple_of(4))
+            .ok_or(FaultKind::BadJump { address: entry })?;
+
+        let workgroup_size = dispatch.workgroup_size.map(u32::from);
+        let items = workgroup_size
+            .iter()
+            .fold(1u32, |items, &size| items.saturating_mul(size));
+        require(
+            (1..=MAX_WORKGROUP_SIZE).contains(&items),
+            "a workgroup must have 1 to 1024 work-items",
+        )?;
+        let shared_size = dispatch
+            .group_segment_size
+            .max(descriptor.0[Descriptor::GROUP_SIZE]);
+        require(
+            shared_size <= MAX_GROUP_SEGMENT_SIZE,
+            "it needs more than 64 KiB of shared memory",
+        )?;
+        let stack_size = dispatch
+            .private_segment_size
+            .max(descriptor.0[Descriptor::PRIVATE_SIZE]);
+        require(
+            stack_size <= MAX_PRIVATE_SEGMENT_SIZE,
+            "it needs more than 256 KiB of stack",
+        )?;
+
+        let mut scalars = [0; INITIAL_SCALARS];
+        for (register, value) in scalars
+            .iter_mut()
+            .zip(descriptor.user_scalars(dispatch, stack_size, memory))
+        {
+            *register = value;
+        }
+        let mut next = descriptor.field(Descriptor::RESOURCES_2, 1, 5) as u8;
+        let id_registers =
+            [7, 8, 9].map(
+                |bit| match descriptor.field(Descriptor::RESOURCES_2, bit, 1) {
+                    0 => crate::wave::scalar::SINK,
+                    _ => {
+                        next += 1;
+                        next - 1
+                    }
+                },
+            );
+        let mode = Mode {
+            register: descriptor.field(Descriptor::RESOURCES_1, 12, 8)
+                | descriptor.field(Descriptor::RESOURCES_1, 21, 1) << 8
+                | descriptor.field(Descriptor::RESOURCES_1, 23, 1) << 9,
+            indexing: 0,
+            wave64: image.target.family == Family::Cdna
+                || descriptor.field(Descriptor::PROPERTIES, 10, 1) == 0,
+        };
+        let whole = Position {
+            id: [0; 3],
+            size: workgroup_size,
+        };
+        Ok(Self {
+            image,
+            shared_size: shared_size.next_multiple_of(SHARED_GRANULE) as usize,
+            stack_size: stack_size.next_multiple_of(STACK_GRANULE),
+            entry,
+            mode,
+            scalars,
+            id_registers,
+            grid_size: dispatch.grid_size,
+            workgroup_size,
+            workgroups: [0, 1, 2]
+                .map(|axis| dispatch.grid_size[axis].div_ceil(workgroup_size[axis])),
+            item_ids: (0..(items as usize).div_ceil(2 * LANES) * 2)
+                .map(|half| whole.packed_ids(half))
+                .collect(),
+        })
+    }
+
+    pub fn workgroup_count(&self) -> u64 {
+        self.workgroups
+            .iter()
+            .fold(1, |count, &size| count.saturating_mul(size.into()))
+    }
+
+    pub fn position(&self, index: u64) -> Position {
+        let [x, y, _] = self.workgroups.map(u64::from);
+        let id = if index < x {
+            [index, 0, 0]
+        } else {
+            [index % x, index / x % y, index / x / y]
+        }
+        .map(|id| id as u32);
+        let size = |axis: usize| {
+            self.workgroup_size[axis]
+                .min(self.grid_size[axis] - id[axis] * self.workgroup_size[axis])
+        };
+        Position {
+            id,
+            size: [0, 1, 2].map(size),
+        }
+    }
+
+    pub fn wave_size(&self) -> u32 {
+        (LANES as u32) << u32::from(self.mode.wave64)
+    }
+
+    pub fn wave_count(&self, position: &Position) -> u32 {
+        position.items().div_ceil(self.wave_size())
+    }
+
+    /// Makes `wave` the one with that number in its workgroup.
+    pub fn start(&self, wave: &mut Wave, position: &Position, number: u32) -> std::io::Result<()> {
+        wave.stacks.resize(self.stack_size)?;
+        (wave.pc, wave.mode) = (self.entry, self.mode);
+        wave.scalars.0[..INITIAL_SCALARS].copy_from_slice(&self.scalars);
+        for (register, id) in self.id_registers.into_iter().zip(position.id) {
+            wave.scalars.set(register, id);
+        }
+        let lanes = (position.items() - number * self.wave_size()).min(self.wave_size());
+        wave.scalars.set_pair(EXEC, u64::MAX >> (64 - lanes));
+        for index in 0..wave.halves() {
+            let half = number as usize * wave.halves() + index;
+            let ids = match position.size[..2] == self.workgroup_size[..2] {
+                true => self.item_ids[half],
+                false => position.packed_ids(half),
+            };
+            wave.vectors
+                .half(index)
+                .write(RowId::register(0), 0, 0, ids);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! Floating-point operations. Halves arrive widened to `f32`, and are narrowed afterwards.
+
+use hipcov_isa::Type::{self, *};
+use hipcov_isa::{Condition, VectorOp};
+
+use super::float_math::{self, Float};
+use super::lanes::Constants;
+use super::{Handler, divide};
+
+/// Picks the single- or double-precision form of a function, in which `F` is the type.
+macro_rules! by_precision {
+    ($ty:expr, $($function:tt)*) => {
+        if $ty == F64 {
+            type F = f64;
+            lanes!($($function)*)
+        } else {
+            type F = f32;
+            lanes!($($function)*)
+        }
+    };
+}
+
+/// Makes denormals zero.
+pub(crate) fn flush(ty: Type) -> Handler {
+    // A value that is about to be narrowed stays if it rounds to the least normal half.
+    const LEAST_HALF: f32 = half::f16::MIN_POSITIVE.to_f32_const() * (1.0 - 1.0 / 2048.0);
+    match ty {
+        F16 => lanes!(|a: f32| if a.abs() < LEAST_HALF {
+            0f32.copysign(a)
+        } else {
+            a
+        }),
+        _ => by_precision!(ty, |a: F| a.flushed()),
+    }
+}
+
+/// Multiplies by the `f32` in the first constant.
+pub(crate) fn scale(ty: Type) -> Handler {
+    by_precision!(ty, |a: F, by: Constants| a * F::from(f32::from_bits(by.0)))
+}
+
+/// To 0..=1, and NaN to 0.
+pub(crate) fn clamp(ty: Type) -> Handler {
+    by_precision!(ty, |a: F| if a > 1.0 {
+        1.0
+    } else if a > 0.0 {
+        a
+    } else {
+        0.0
+    })
+}
+
+/// Every other comparison is one of these with its sources swapped or its result inverted.
+pub(crate) fn compare(condition: u8, ty: Type) -> Option<Handler> {
+    const LESS_OR_EQUAL: u8 = Condition::LESS | Condition::EQUAL;
+    const UNEQUAL: u8 = Condition::LESS | Condition::GREATER;
+    Some(match condition {
+        0 => return super::integer::compare(0, ty),
+        Condition::LESS => by_precision!(ty, |a: F, b: F| a < b),
+        Condition::EQUAL => by_precision!(ty, |a: F, b: F| a == b),
+        Condition::UNORDERED => by_precision!(ty, |a: F, b: F| a.is_nan() | b.is_nan()),
+        LESS_OR_EQUAL => by_precision!(ty, |a: F, b: F| a <= b),
+        UNEQUAL => by_precision!(ty, |a: F, b: F| (a < b) ^ (a > b)),
+        _ => return None,
+    })
+}
+
+/// Whether `classes` has the bit for a number, given its sign and the rest of its top word.
+#[inline(always)]
+fn has_class(
+    negative: bool,
+    magnitude: u32,
+    least_normal: u32,
+    infinity: u32,
+    classes: u32,
+) -> bool {
+    let rank = u32::from(magnitude != 0)
+        + u32::from(magnitude >= least_normal)
+        + u32::from(magnitude >= infinity);
+    let number = if negative { 5 - rank } else { 6 + rank };
+    let quiet = u32::from(magnitude >= infinity + least_normal / 2);
+    classes >> if magnitude > infinity { quiet } else { number } & 1 != 0
+}
+
+fn class(ty: Type) -> Handler {
+    match ty {
+        F16 => lanes!(|a: u32, classes: u32| has_class(
+            a >> 15 != 0,
+            a & 0x7fff,
+            1 << 10,
+            0x7c00,
+            classes
+        )),
+        F32 => lanes!(|a: i32, classes: u32| {
+            has_class(a < 0, (a & i32::MAX) as u32, 1 << 23, 0x7f80_0000, classes)
+        }),
+        _ => lanes!(|a: i64, classes: u32| {
+            let magnitude = ((a >> 32) as i32 & i32::MAX) as u32 | u32::from(a as u32 != 0);
+            has_class(a < 0, magnitude, 1 << 20, 0x7ff0_0000, classes)
+        }),
+    }
+}
+
+pub(crate) fn arithmetic(op: VectorOp, ty: Type) -> Option<Handler> {
+    use VectorOp::*;
+    Some(match op {
+        Class { .. } => class(ty),
+        Add => by_precision!(ty, |a: F, b: F| a + b),
+        Subtract => lanes!(|a: f32, b: f32| a - b),
+        Multiply => by_precision!(ty, |a: F, b: F| a * b),
+        Fma if ty == F16 => lanes!(|a: f32, b: f32, c: f32| float_math::half_fma(a, b, c)),
+        Fma | MixedFma => by_precision!(ty, |a: F, b: F, c: F| a.mul_add(b, c)),
+        MultiplyAdd if ty == F16 => {
+            lanes!(|a: f32, b: f32, c: f32| half::f16::from_f32(a * b).to_f32() + c)
+        }
+        MultiplyAdd => lanes!(|a: f32, b: f32, c: f32| {
+            ((a.flushed() * b.flushed()).flushed() + c.flushed()).flushed()
+        }),
+        LegacyMultiply => {
+            lanes!(|a: f32, b: f32| if (a == 0.0) | (b == 0.0) { 0.0 } else { a * b })
+        }
+        LegacyFma => lanes!(|a: f32, b: f32, c: f32| if (a == 0.0) | (b == 0.0) {
+            c
+        } else {
+            a.mul_add(b, c)
+        }),
+        Min => by_precision!(ty, |a: F, b: F| a.lesser(b)),
+        Max => by_precision!(ty, |a: F, b: F| a.greater(b)),
+        Min3 => lanes!(|a: f32, b: f32, c: f32| a.lesser(b).lesser(c)),
+        Max3 => lanes!(|a: f32, b: f32, c: f32| a.greater(b).greater(c)),
+        MinMax => lanes!(|a: f32, b: f32, c: f32| a.lesser(b).greater(c)),
+        MaxMin => lanes!(|a: f32, b: f32, c: f32| a.greater(b).lesser(c)),
+        Median => lanes!(|a: f32, b: f32, c: f32| {
+            let (low, high) = (a.lesser(b), a.greater(b));
+            if a.is_nan() | b.is_nan() | c.is_nan() {
+                low.lesser(c)
+            } else {
+                low.greater(high.lesser(c))
+            }
+        }),
+        Truncate => by_precision!(ty, |a: F| a.trunc()),
+        Ceiling => by_precision!(ty, |a: F| a.ceil()),
+        Floor => by_precision!(ty, |a: F| a.floor()),
+        RoundEven => by_precision!(ty, |a: F| a.round_ties_even()),
+        Fraction if ty == F16 => lanes!(|a: f32| (a - a.floor()).clamp(0.0, 1.0 - 1.0 / 2048.0)),
+        Fraction => by_precision!(ty, |a: F| (a - a.floor())
+            .clamp(0.0, 1.0 - F::EPSILON / 2.0)),
+        Mantissa => by_precision!(ty, |a: F| a.frexp().0),
+        Exponent => by_precision!(ty, |a: F| a.frexp().1),
+        Ldexp => by_precision!(ty, |a: F, exponent: i32| a.ldexp(exponent)),
+        DivideScale | DivideFma | DivideFixup => divide::step(op, ty),
+        _ => return transcendental(op, ty),
+    })
+}
+
+/// In single precision these flush denormals, whatever the mode.
+fn transcendental(op: VectorOp, ty: Type) -> Option<Handler> {
+    use VectorOp::*;
+    Some(match (op, ty) {
+        (Reciprocal, F64) => lanes!(|a: f64| 1.0 / a),
+        (SquareRoot, F64) => lanes!(|a: f64| a.sqrt()),
+        (ReciprocalSquareRoot, F64) => lanes!(|a: f64| 1.0 / a.sqrt()),
+        (Reciprocal, _) => lanes!(|a: f32| (1.0 / a.flushed()).flushed()),
+        (SquareRoot, _) => lanes!(|a: f32| a.flushed().sqrt()),
+        (ReciprocalSquareRoot, _) => lanes!(|a: f32| (1.0 / f64::from(a.flushed()).sqrt()) as f32),
+        (Exp2, _) => lanes!(|a: f32| float_math::exp2(a).flushed()),
+        (Log2, _) => lanes!(|a: f32| float_math::log2(a)),
+        (Sine, _) => lanes!(|a: f32| float_math::sine(a)),
+        (Cosine, _) => lanes!(|a: f32| float_math::cosine(a)),
+        (TwoOverPi, _) => lanes!(|a: f64, segment: u32| float_math::two_over_pi(a, segment)),
+        _ => return None,
+    })
+}

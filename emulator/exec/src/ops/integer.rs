@@ -1,0 +1,346 @@
+//! Integer and bitwise operations. 16-bit operands arrive extended to 32 bits.
+
+use hipcov_isa::Type::{self, *};
+use hipcov_isa::{Condition, VectorOp};
+
+use super::Handler;
+use super::lanes::Constants;
+
+pub(crate) fn copy() -> Handler {
+    lanes!(|a: u32| a)
+}
+
+/// Clears the bits of the first constant, and flips those of the second.
+pub(crate) fn change_bits(ty: Type) -> Handler {
+    match ty.is_64_bit() {
+        true => lanes!(|a: u64, bits: Constants<u64>| a & !bits.0 ^ bits.1),
+        false => lanes!(|a: u32, bits: Constants| a & !bits.0 ^ bits.1),
+    }
+}
+
+/// Shifts left by the first constant, then right by the second.
+pub(crate) fn extract(signed: bool) -> Handler {
+    match signed {
+        true => lanes!(|a: i32, by: Constants| a.wrapping_shl(by.0).wrapping_shr(by.1)),
+        false => lanes!(|a: u32, by: Constants| a.wrapping_shl(by.0).wrapping_shr(by.1)),
+    }
+}
+
+/// Shifts the first source left by the first constant, and puts it in the bits of the second
+/// source that the second constant has set.
+pub(crate) fn insert() -> Handler {
+    lanes!(|a: u32, old: u32, at: Constants| a.wrapping_shl(at.0) & at.1 | old & !at.1)
+}
+
+pub(crate) fn saturate_to_16_bits(signed: bool) -> Handler {
+    match signed {
+        true => lanes!(|a: i32| a.clamp(i16::MIN.into(), i16::MAX.into())),
+        false => lanes!(|a: u32| a.min(u16::MAX.into())),
+    }
+}
+
+/// Every other comparison is one of these with its sources swapped or its result inverted.
+pub(crate) fn compare(condition: u8, ty: Type) -> Option<Handler> {
+    Some(match (condition, ty) {
+        (0, _) => lanes!(|_a: u32| false),
+        (Condition::EQUAL, U64 | I64) => lanes!(|a: u64, b: u64| a == b),
+        (Condition::EQUAL, _) => lanes!(|a: u32, b: u32| a == b),
+        (Condition::LESS, U64) => lanes!(|a: u64, b: u64| a < b),
+        (Condition::LESS, I64) => lanes!(|a: i64, b: i64| a < b),
+        (Condition::LESS, U32) => lanes!(|a: u32, b: u32| a < b),
+        (Condition::LESS, _) => lanes!(|a: i32, b: i32| a < b),
+        _ => return None,
+    })
+}
+
+/// The operations that also write a carry.
+pub(crate) fn with_carry(op: VectorOp, ty: Type, carry_in: bool, clamp: bool) -> Option<Handler> {
+    use VectorOp::*;
+    Some(match (op, carry_in, clamp) {
+        (Add, false, false) => lanes!(|a: u32, b: u32| (a.wrapping_add(b), a > !b)),
+        (Add, false, true) => lanes!(|a: u32, b: u32| (a.saturating_add(b), a > !b)),
+        (Subtract, false, false) => lanes!(|a: u32, b: u32| (a.wrapping_sub(b), a < b)),
+        (Subtract, false, true) => lanes!(|a: u32, b: u32| (a.saturating_sub(b), a < b)),
+        (Add, true, false) => lanes!(|a: u32, b: u32, carry: bool| {
+            let sum = a.wrapping_add(b).wrapping_add(carry.into());
+            (sum, ((a & b | (a | b) & !sum) as i32) < 0)
+        }),
+        (Subtract, true, false) => lanes!(|a: u32, b: u32, borrow: bool| {
+            let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
+            (difference, ((!a & b | (!a | b) & difference) as i32) < 0)
+        }),
+        (MultiplyAdd, _, false) if ty == U32 => lanes!(|a: u32, b: u32, c: u64| {
+            let sum = (u64::from(a) * u64::from(b)).wrapping_add(c);
+            (sum, sum < c)
+        }),
+        // The carry is the sign of the 65-bit sum.
+        (MultiplyAdd, _, false) => lanes!(|a: i32, b: i32, c: i64| {
+            let product = i64::from(a) * i64::from(b);
+            (
+                product.wrapping_add(c),
+                (product & c) + ((product ^ c) >> 1) < 0,
+            )
+        }),
+        _ => return None,
+    })
+}
+
+/// The same operations, where nothing reads the carry.
+pub(crate) fn dropping_carry(op: VectorOp, ty: Type, carry_in: bool) -> Option<Handler> {
+    use VectorOp::*;
+    Some(match (op, ty, carry_in) {
+        (Add, _, true) => {
+            lanes!(|a: u32, b: u32, carry: bool| a.wrapping_add(b).wrapping_add(carry.into()))
+        }
+        (MultiplyAdd, U32, _) => {
+            lanes!(|a: u32, b: u32, c: u64| (u64::from(a) * u64::from(b)).wrapping_add(c))
+        }
+        (MultiplyAdd, I32, _) => {
+            lanes!(|a: i32, b: i32, c: i64| (i64::from(a) * i64::from(b)).wrapping_add(c))
+        }
+        _ => return None,
+    })
+}
+
+/// What the clamp bit makes of an operation, if it changes it.
+pub(crate) fn saturating(op: VectorOp, ty: Type) -> Option<Handler> {
+    use VectorOp::*;
+    Some(match (op, ty) {
+        (Add, U16 | U32) => lanes!(|a: u32, b: u32| a.saturating_add(b)),
+        (Add, I32) => lanes!(|a: i32, b: i32| a.saturating_add(b)),
+        (Subtract, U16 | U32) => lanes!(|a: u32, b: u32| a.saturating_sub(b)),
+        (Subtract, I32) => lanes!(|a: i32, b: i32| a.saturating_sub(b)),
+        (Multiply | MultiplyAdd, U16 | U24) => lanes!(|a: u32, b: u32, c: u32| {
+            (u64::from(low_24(a)) * u64::from(low_24(b)) + u64::from(c)).min(u32::MAX.into()) as u32
+        }),
+        (Multiply | MultiplyAdd, I16 | I24) => lanes!(|a: i32, b: i32, c: i32| {
+            let sum = i64::from(signed_24(a)) * i64::from(signed_24(b)) + i64::from(c);
+            sum.clamp(i32::MIN.into(), i32::MAX.into()) as i32
+        }),
+        _ => return None,
+    })
+}
+
+#[inline(always)]
+fn low_24(value: u32) -> u32 {
+    value & 0xff_ffff
+}
+
+#[inline(always)]
+fn signed_24(value: i32) -> i32 {
+    value << 8 >> 8
+}
+
+pub(crate) fn arithmetic(op: VectorOp, ty: Type) -> Option<Handler> {
+    use VectorOp::*;
+    /// Picks the signed or the unsigned form.
+    macro_rules! ordered {
+        (|$($name:ident),*| $body:expr) => {
+            if ty.is_signed() { lanes!(|$($name: i32),*| $body) } else { lanes!(|$($name: u32),*| $body) }
+        };
+    }
+    Some(match (op, ty) {
+        (Add, _) => lanes!(|a: u32, b: u32| a.wrapping_add(b)),
+        (Subtract, _) => lanes!(|a: u32, b: u32| a.wrapping_sub(b)),
+        (Multiply | MultiplyAdd, U24) => {
+            lanes!(|a: u32, b: u32, c: u32| low_24(a).wrapping_mul(low_24(b)).wrapping_add(c))
+        }
+        (Multiply | MultiplyAdd, I24) => {
+            lanes!(|a: i32, b: i32, c: i32| signed_24(a).wrapping_mul(signed_24(b)).wrapping_add(c))
+        }
+        (Multiply, _) => lanes!(|a: u32, b: u32| a.wrapping_mul(b)),
+        (MultiplyAdd, _) => lanes!(|a: u32, b: u32, c: u32| a.wrapping_mul(b).wrapping_add(c)),
+        (MultiplyHigh, U24) => {
+            lanes!(|a: u32, b: u32| ((u64::from(low_24(a)) * u64::from(low_24(b))) >> 32) as u32)
+        }
+        (MultiplyHigh, I24) => {
+            lanes!(
+                |a: i32, b: i32| ((i64::from(signed_24(a)) * i64::from(signed_24(b))) >> 32) as i32
+            )
+        }
+        (MultiplyHigh, U32) => {
+            lanes!(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32)
+        }
+        (MultiplyHigh, _) => lanes!(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32),
+        (Min, _) => ordered!(|a, b| a.min(b)),
+        (Max, _) => ordered!(|a, b| a.max(b)),
+        (Min3, _) => ordered!(|a, b, c| a.min(b).min(c)),
+        (Max3, _) => ordered!(|a, b, c| a.max(b).max(c)),
+        (Median, _) => ordered!(|a, b, c| a.min(b).max(a.max(b).min(c))),
+        (MinMax, _) => ordered!(|a, b, c| a.min(b).max(c)),
+        (MaxMin, _) => ordered!(|a, b, c| a.max(b).min(c)),
+        (Add3, _) => lanes!(|a: u32, b: u32, c: u32| a.wrapping_add(b).wrapping_add(c)),
+        (XorAdd, _) => lanes!(|a: u32, b: u32, c: u32| (a ^ b).wrapping_add(c)),
+        (ShiftAdd, U64) => lanes!(|a: u64, by: u32, c: u64| (a << (by & 7)).wrapping_add(c)),
+        (ShiftAdd, _) => lanes!(|a: u32, by: u32, c: u32| a.wrapping_shl(by).wrapping_add(c)),
+        (AddShift, _) => lanes!(|a: u32, b: u32, by: u32| a.wrapping_add(b).wrapping_shl(by)),
+        _ => return bitwise(op, ty),
+    })
+}
+
+fn bitwise(op: VectorOp, ty: Type) -> Option<Handler> {
+    use VectorOp::*;
+    Some(match (op, ty) {
+        (Select, _) => lanes!(|a: u32, b: u32, second: bool| if second { b } else { a }),
+        (Not, _) => lanes!(|a: u32| !a),
+        (And, _) => lanes!(|a: u32, b: u32| a & b),
+        (Or, _) => lanes!(|a: u32, b: u32| a | b),
+        (Xor, _) => lanes!(|a: u32, b: u32| a ^ b),
+        (Xnor, _) => lanes!(|a: u32, b: u32| !(a ^ b)),
+        (Or3, _) => lanes!(|a: u32, b: u32, c: u32| a | b | c),
+        (Xor3, _) => lanes!(|a: u32, b: u32, c: u32| a ^ b ^ c),
+        (AndOr, _) => lanes!(|a: u32, b: u32, c: u32| a & b | c),
+        (ShiftOr, _) => lanes!(|a: u32, by: u32, c: u32| a.wrapping_shl(by) | c),
+        (ShiftLeft, U16) => lanes!(|by: u32, a: u32| a << (by & 15)),
+        (ShiftRight, U16 | I16) => lanes!(|by: u32, a: i32| a >> (by & 15)),
+        (ShiftLeft, U32) => lanes!(|by: u32, a: u32| a.wrapping_shl(by)),
+        (ShiftRight, U32) => lanes!(|by: u32, a: u32| a.wrapping_shr(by)),
+        (ShiftRight, I32) => lanes!(|by: u32, a: i32| a.wrapping_shr(by)),
+        (ShiftLeft, U64) => lanes!(|by: u32, a: u64| a.wrapping_shl(by)),
+        (ShiftRight, U64) => lanes!(|by: u32, a: u64| a.wrapping_shr(by)),
+        (ShiftRight, I64) => lanes!(|by: u32, a: i64| a.wrapping_shr(by)),
+        (BitField, U32) => {
+            lanes!(|a: u32, low: u32, bits: u32| a.wrapping_shr(low) & low_bits(bits))
+        }
+        (BitField, _) => lanes!(|a: i32, low: u32, bits: u32| {
+            let unused = bits.wrapping_neg();
+            if bits & 31 == 0 {
+                0
+            } else {
+                a.wrapping_shr(low)
+                    .wrapping_shl(unused)
+                    .wrapping_shr(unused)
+            }
+        }),
+        (BitInsert, _) => lanes!(|mask: u32, a: u32, b: u32| a & mask | b & !mask),
+        (BitMask, _) => lanes!(|bits: u32, low: u32| low_bits(bits).wrapping_shl(low)),
+        (AlignBits, _) => lanes!(|high: u32, low: u32, by: u32| funnel(high, low, by)),
+        (AlignBytes, _) => lanes!(|high: u32, low: u32, by: u32| funnel(high, low, by << 3)),
+        (ReverseBits, _) => lanes!(|a: u32| a.reverse_bits()),
+        (LeadingZeros, _) => lanes!(|a: u32| if a == 0 { u32::MAX } else { a.leading_zeros() }),
+        (TrailingZeros, _) => lanes!(|a: u32| if a == 0 { u32::MAX } else { a.trailing_zeros() }),
+        (LeadingSigns, _) => lanes!(|a: i32| match a ^ a >> 31 {
+            0 => u32::MAX,
+            bits => bits.leading_zeros(),
+        }),
+        (CountBits, _) => lanes!(|a: u32, b: u32| a.count_ones().wrapping_add(b)),
+        (CountBitsBelow { .. }, _) => {
+            lanes!(|a: u32, b: u32, below: u32| (a & below).count_ones().wrapping_add(b))
+        }
+        (Pack, _) => lanes!(|low: u32, high: u32| low | high << 16),
+        (PermuteBytes, _) => lanes!(|high: u32, low: u32, selectors: u32| {
+            let byte = |at: u32| select_byte(high, low, selectors >> at & 0xff) << at;
+            byte(0) | byte(8) | byte(16) | byte(24)
+        }),
+        (AverageBytes, _) => lanes!(|a: u32, b: u32, round: u32| {
+            let byte =
+                |at: u32| ((a >> at & 0xff) + (b >> at & 0xff) + (round >> at & 1)) >> 1 << at;
+            byte(0) | byte(8) | byte(16) | byte(24)
+        }),
+        _ => return None,
+    })
+}
+
+#[inline(always)]
+fn low_bits(count: u32) -> u32 {
+    !u32::MAX.wrapping_shl(count)
+}
+
+#[inline(always)]
+fn funnel(high: u32, low: u32, by: u32) -> u32 {
+    low.wrapping_shr(by) | (high << 1).wrapping_shl(!by)
+}
+
+#[inline(always)]
+fn select_byte(high: u32, low: u32, selector: u32) -> u32 {
+    let byte = if selector & 4 == 0 { low } else { high }.wrapping_shr(selector << 3);
+    let half = if selector & 2 == 0 { low } else { high }.wrapping_shr(selector << 4);
+    let sign = (half >> 15 & 1).wrapping_neg();
+    let fill = if selector == 12 { 0 } else { 0xff };
+    0xff & if selector < 8 {
+        byte
+    } else if selector < 12 {
+        sign
+    } else {
+        fill
+    }
+}
+
+/// The sums over the elements of two words, and the constants that they need.
+pub(crate) fn over_elements(op: VectorOp, clamp: bool) -> Option<(Handler, [u64; 2])> {
+    macro_rules! dot {
+        ($bits:literal) => {
+            lanes!(|a: u32, b: u32, c: u32, how: Constants| dot::<$bits>(a, b, c, how))
+        };
+    }
+    match op {
+        VectorOp::IntegerDot { bits, signed } => {
+            let handler = match bits {
+                4 => dot!(4),
+                8 => dot!(8),
+                _ => dot!(16),
+            };
+            Some((
+                handler,
+                [
+                    u64::from(signed[0]) | u64::from(signed[1]) << 1,
+                    clamp.into(),
+                ],
+            ))
+        }
+        VectorOp::Differences {
+            bits,
+            shift,
+            skip_zero,
+        } => {
+            let handler =
+                lanes!(|a: u32, b: u32, c: u32, how: Constants| differences(a, b, c, how));
+            let flags = u64::from(shift) | u64::from(skip_zero) << 5 | u64::from(clamp) << 6;
+            Some((handler, [bits.into(), flags]))
+        }
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn dot<const BITS: u32>(a: u32, b: u32, c: u32, Constants(signs, clamp): Constants) -> u32 {
+    let element = |word: u32, index: u32, signed: u32| {
+        let top = word << (32 - BITS - index * BITS);
+        if signed != 0 {
+            i64::from(top as i32 >> (32 - BITS))
+        } else {
+            i64::from(top >> (32 - BITS))
+        }
+    };
+    let mut sum = if signs != 0 {
+        i64::from(c as i32)
+    } else {
+        c.into()
+    };
+    for index in 0..32 / BITS {
+        sum += element(a, index, signs & 1) * element(b, index, signs & 2);
+    }
+    match (clamp, signs) {
+        (0, _) => sum as u32,
+        (_, 0) => sum.min(u32::MAX.into()) as u32,
+        _ => sum.clamp(i32::MIN.into(), i32::MAX.into()) as u32,
+    }
+}
+
+#[inline(never)]
+fn differences(a: u32, b: u32, c: u32, Constants(bits, flags): Constants) -> u32 {
+    let mask = u32::MAX >> (32 - bits);
+    let elements = (0..32)
+        .step_by(bits as usize)
+        .map(|low| (a >> low & mask, b >> low & mask));
+    let counted = elements.filter(|&(_, b)| b != 0 || flags & 32 == 0);
+    let sum = counted
+        .map(|(a, b)| a.abs_diff(b))
+        .sum::<u32>()
+        .wrapping_shl(flags);
+    if flags & 64 == 0 {
+        sum.wrapping_add(c)
+    } else {
+        sum.saturating_add(c)
+    }
+}

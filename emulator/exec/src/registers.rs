@@ -1,0 +1,149 @@
+//! The vector registers of a wave. A wave of 64 lanes is two halves of 32.
+#![allow(unsafe_code)]
+
+use std::ptr::NonNull;
+
+use memmap2::MmapMut;
+
+/// The lanes in a half.
+pub(crate) const LANES: usize = 32;
+
+/// One register of one half.
+pub(crate) type Row = [u32; LANES];
+
+/// Names a row. Every one has room for the longest run of registers after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RowId(u16);
+
+/// [`RowId`] counts in these many bytes, which x86 can scale by for free.
+const UNIT: usize = 8;
+const LONGEST_RUN: u16 = 4;
+const FIRST_TEMPORARY: u16 = 8;
+const TEMPORARIES: u16 = 9;
+const FIRST_REGISTER: u16 = FIRST_TEMPORARY + 2 * TEMPORARIES;
+const LAST_ROW: u16 = FIRST_REGISTER + 512;
+const ROWS: usize = (LAST_ROW + LONGEST_RUN) as usize;
+
+impl RowId {
+    /// Two rows that are always zero.
+    pub const ZERO: Self = Self::at(0);
+    /// The low and high words of the mask of the lanes below each lane.
+    pub const LANES_BELOW: Self = Self::at(2);
+    /// Four rows for a result that only some lanes keep.
+    pub const SPARE: Self = Self::at(4);
+
+    const fn at(index: u16) -> Self {
+        let index = if index < LAST_ROW { index } else { LAST_ROW };
+        Self(index * (size_of::<Row>() / UNIT) as u16)
+    }
+
+    /// A pair of rows for values that live within one instruction.
+    pub fn temporary(index: usize) -> Self {
+        assert!(index < TEMPORARIES.into());
+        Self::at(FIRST_TEMPORARY + 2 * index as u16)
+    }
+
+    pub fn register(number: u16) -> Self {
+        Self::at(FIRST_REGISTER + number)
+    }
+
+    pub fn plus(self, rows: u16) -> Self {
+        Self::at(self.0 / (size_of::<Row>() / UNIT) as u16 + rows)
+    }
+}
+
+pub(crate) struct Registers {
+    /// Mapped, so that the registers which a kernel leaves alone cost no memory.
+    storage: MmapMut,
+}
+
+impl Registers {
+    pub fn new() -> std::io::Result<Self> {
+        let mut registers = Self {
+            storage: MmapMut::map_anon(2 * ROWS * size_of::<Row>())?,
+        };
+        for lane in 0..2 * LANES {
+            let (half, below) = (registers.half(lane / LANES), (1u64 << lane) - 1);
+            half.set(RowId::LANES_BELOW, 0, lane % LANES, below as u32);
+            half.set(RowId::LANES_BELOW, 1, lane % LANES, (below >> 32) as u32);
+        }
+        Ok(registers)
+    }
+
+    #[inline(always)]
+    pub fn half(&mut self, index: usize) -> Half<'_> {
+        let rows = NonNull::from(&mut self.storage[..]).cast::<Row>();
+        // SAFETY: the mapping holds two halves.
+        let rows = unsafe { rows.add((index & 1) * ROWS) };
+        Half {
+            rows,
+            _borrow: std::marker::PhantomData,
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.storage
+    }
+}
+
+/// Shared, mutable access to the rows of a half, like a slice of cells.
+#[derive(Clone, Copy)]
+pub(crate) struct Half<'a> {
+    rows: NonNull<Row>,
+    _borrow: std::marker::PhantomData<&'a mut Row>,
+}
+
+impl Half<'_> {
+    /// The start of the row `word` places after `id`.
+    #[inline(always)]
+    fn pointer(self, id: RowId, word: usize) -> NonNull<Row> {
+        // SAFETY: no id is past LAST_ROW, and LONGEST_RUN rows follow that.
+        unsafe {
+            self.rows
+                .byte_add(usize::from(id.0) * UNIT)
+                .add(word % usize::from(LONGEST_RUN))
+        }
+    }
+
+    /// `N` lanes from `first` on.
+    #[inline(always)]
+    pub fn read<const N: usize>(self, id: RowId, word: usize, first: usize) -> [u32; N] {
+        assert!(first + N <= LANES);
+        // SAFETY: the lanes lie within the row, and no reference to it exists.
+        unsafe {
+            self.pointer(id, word)
+                .cast::<u32>()
+                .add(first)
+                .cast()
+                .read()
+        }
+    }
+
+    #[inline(always)]
+    pub fn write<const N: usize>(self, id: RowId, word: usize, first: usize, values: [u32; N]) {
+        assert!(first + N <= LANES);
+        // SAFETY: as for `read`.
+        unsafe {
+            self.pointer(id, word)
+                .cast::<u32>()
+                .add(first)
+                .cast()
+                .write(values)
+        }
+    }
+
+    #[inline(always)]
+    pub fn row(self, id: RowId, word: usize) -> Row {
+        self.read(id, word, 0)
+    }
+
+    #[inline(always)]
+    pub fn get(self, id: RowId, word: usize, lane: usize) -> u32 {
+        self.read::<1>(id, word, lane % LANES)[0]
+    }
+
+    #[inline(always)]
+    pub fn set(self, id: RowId, word: usize, lane: usize, value: u32) {
+        self.write(id, word, lane % LANES, [value]);
+    }
+}

@@ -1,0 +1,54 @@
+//! Decides what runs when: blocks in a wave, waves in a workgroup, workgroups on threads.
+//!
+//! Everything takes turns, measured in fuel, so whatever a spin-wait waits for gets to run.
+
+mod deadlock;
+mod launch;
+mod pool;
+mod turn;
+mod workgroup;
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+
+pub(crate) use launch::Launch;
+pub(crate) use pool::Pool;
+
+use crate::MemoryMap;
+use crate::code::Images;
+use crate::memory_map::RangeCache;
+use crate::wave::Wave;
+
+/// What all dispatches share.
+#[derive(Default)]
+pub(crate) struct Device {
+    pub memory: MemoryMap,
+    pub images: Images,
+    /// Grows whenever a workgroup does something other than wait.
+    progress: AtomicU64,
+    idle_workspaces: Mutex<Vec<Box<Workspace>>>,
+}
+
+/// What a thread needs to run workgroups, kept from one dispatch to the next.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    pub ranges: RangeCache,
+    #[allow(clippy::vec_box, reason = "waves move between here and workgroups")]
+    waves: Vec<Box<Wave>>,
+}
+
+impl Device {
+    pub fn with_workspace<T>(&self, function: impl FnOnce(&mut Workspace) -> T) -> T {
+        const KEPT_WAVES: usize = 32;
+        let mut workspace = self
+            .idle_workspaces
+            .lock()
+            .unwrap()
+            .pop()
+            .unwrap_or_default();
+        let result = function(&mut workspace);
+        workspace.waves.truncate(KEPT_WAVES);
+        self.idle_workspaces.lock().unwrap().push(workspace);
+        result
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs one wave until it has to give way.
+
+use std::sync::Arc;
+
+use crate::FaultKind;
+use crate::code::{Block, Exit, Image, Images, Stop};
+use crate::ops::{Context, LaneFault};
+use crate::wave::Wave;
+use crate::wave::scalar::TEMPORARY;
+
+/// An instruction takes one unit of fuel. These take more, so that a wave which waits yields soon.
+const POLL_FUEL: u64 = 256;
+pub(super) const SLEEP_FUEL: u64 = 2048;
+const TURN_FUEL: u64 = 8192;
+
+/// The fuel that waves have used.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Fuel {
+    pub working: u64,
+    pub waiting: u64,
+}
+
+impl Fuel {
+    pub fn total(self) -> u64 {
+        self.working + self.waiting
+    }
+}
+
+/// On a fault, the wave's PC is that of the instruction to blame.
+pub(super) fn run(
+    wave: &mut Wave,
+    context: &mut Context,
+    (home, images): (&Image, &Images),
+    fuel: &mut Fuel,
+) -> Result<Stop, Box<LaneFault>> {
+    let mut used = Fuel::default();
+    let mut other: Option<Arc<Image>> = None;
+    // The instruction that led to the PC.
+    let mut origin = wave.pc;
+    let result = 'turn: loop {
+        let image = other.as_deref().unwrap_or(home);
+        let blocks = image.blocks(wave.mode);
+        while let Some(block) = blocks.get(wave.pc) {
+            used.working += u64::from(block.instructions);
+            used.waiting += u64::from(block.polls) * POLL_FUEL;
+            if let Err(fault) = run_ops(block, wave, context) {
+                break 'turn Err(fault);
+            }
+            (origin, wave.pc) = (block.last, block.next);
+            match &block.exit {
+                Exit::Next => {}
+                &Exit::BranchIf {
+                    register,
+                    mask,
+                    zero,
+                    target,
+                } => {
+                    let high = wave.scalars.word(register, 1) & (mask >> 32) as u32;
+                    if (wave.scalars.get(register) | high == 0) == zero {
+                        wave.pc = target;
+                        // A real branch lets the CPU run ahead into the next block.
+                        std::hint::black_box(());
+                    }
+                }
+                Exit::Jump => wave.pc = wave.scalars.pair(TEMPORARY) & !3,
+                Exit::ModeChanged => continue 'turn,
+                Exit::Stop(stop) => break 'turn Ok(*stop),
+                Exit::Fault(kind) => break 'turn Err(fault_at(wave, origin, kind.clone())),
+            }
+            if used.total() >= TURN_FUEL && wave.pc <= origin && image.contains(wave.pc) {
+                break 'turn Ok(Stop::OutOfFuel);
+            }
+        }
+        if image.contains(wave.pc) {
+            image.lower(wave.pc, wave.mode, &mut context.memory);
+        } else if let Some(image) = images.containing(wave.pc) {
+            other = Some(image);
+        } else {
+            break Err(fault_at(
+                wave,
+                origin,
+                FaultKind::BadJump { address: wave.pc },
+            ));
+        }
+    };
+    context.statistics.wave_instructions += used.working;
+    fuel.working += used.working;
+    fuel.waiting += used.waiting;
+    result
+}
+
+#[inline(always)]
+fn run_ops(block: &Block, wave: &mut Wave, context: &mut Context) -> Result<(), Box<LaneFault>> {
+    for op in &block.ops {
+        if let Err(fault) = op.run(wave, context) {
+            wave.pc = block
+                .ops
+                .element_offset(op)
+                .map_or(block.last, |index| block.addresses[index]);
+            return Err(fault);
+        }
+    }
+    Ok(())
+}
+
+#[cold]
+fn fault_at(wave: &mut Wave, address: u64, kind: FaultKind) -> Box<LaneFault> {
+    wave.pc = address;
+    Box::new(LaneFault {
+        kind,
+        lane: wave.first_lane(),
+    })
+}

@@ -1,0 +1,249 @@
+//! The vector ALU's mnemonics.
+
+use super::{Name, condition_named, type_bits, type_named};
+use crate::{Type, VectorOp};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Signature {
+    pub op: VectorOp,
+    pub ty: Type,
+    pub destination: Type,
+    pub sources: [Option<Type>; 3],
+    pub shape: Shape,
+    pub mask_in: bool,
+    pub mask_out: bool,
+    /// Whether it works on both halves of its operands.
+    pub packed: bool,
+}
+
+/// Where the sources come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// Each from its own field.
+    Fields,
+    /// The third is the destination.
+    Accumulate,
+    /// The second is a literal.
+    LiteralFactor,
+    /// The third is a literal.
+    LiteralAddend,
+}
+
+pub(crate) fn signature(mnemonic: &str) -> Option<Signature> {
+    let text = mnemonic.strip_prefix("v_")?;
+    let text = text.strip_prefix("dual_").unwrap_or(text);
+    let mut name = Name::new(text.strip_prefix("pk_").unwrap_or(text));
+    name.stem = common_stem(name.stem);
+    let (op, count) = operation(&name)?;
+    let (destination, ty, sources) = types(op, &name);
+    let carry_in = name.stem.ends_with("_co_ci");
+    Some(Signature {
+        op,
+        ty,
+        destination,
+        sources: std::array::from_fn(|index| (index < count).then_some(sources[index])),
+        shape: match name.stem {
+            "fmac" | "mac" | "fmac_dx9_zero" | "dot2c" | "dot4c" | "dot8c" => Shape::Accumulate,
+            "fmamk" | "madmk" => Shape::LiteralFactor,
+            "fmaak" | "madak" => Shape::LiteralAddend,
+            _ => Shape::Fields,
+        },
+        mask_in: carry_in || matches!(op, VectorOp::Select | VectorOp::DivideFma),
+        mask_out: carry_in
+            || name.stem.ends_with("_co")
+            || name.stem.starts_with("cmp")
+            || op == VectorOp::DivideScale
+            || (op == VectorOp::MultiplyAdd && destination.is_64_bit()),
+        packed: text.starts_with("pk_"),
+    })
+}
+
+/// One spelling for what the families, or their encodings, name differently.
+fn common_stem(stem: &str) -> &str {
+    match stem {
+        "addc_co" => "add_co_ci",
+        "subb_co" => "sub_co_ci",
+        "subbrev_co" => "subrev_co_ci",
+        "dot2acc" => "dot2c",
+        "cvt_pkrtz" => "cvt_pk_rtz",
+        "cvt_pknorm" => "cvt_pk_norm",
+        "mul_legacy" => "mul_dx9_zero",
+        _ => stem.trim_end_matches("_nc").trim_end_matches("_legacy"),
+    }
+}
+
+/// The operation, and how many sources it has.
+fn operation(name: &Name) -> Option<(VectorOp, usize)> {
+    let with = |op: Option<VectorOp>, count| Some((op?, count));
+    with(unary(name), 1)
+        .or_else(|| with(binary(name), 2))
+        .or_else(|| with(ternary(name), 3))
+}
+
+fn unary(&Name { stem, last, .. }: &Name) -> Option<VectorOp> {
+    use VectorOp::*;
+    Some(match stem {
+        "cvt" | "cvt_pk" if matches!(last, "fp8" | "bf8") => FromFloat8 {
+            wide_range: last == "bf8",
+        },
+        "mov" | "cvt" | "accvgpr_mov" | "accvgpr_read" | "accvgpr_write" => Move,
+        "swap" => Swap,
+        "movrels" | "movreld" | "movrelsd" => MoveIndexed {
+            source: stem != "movreld",
+            destination: stem != "movrels",
+        },
+        "not" => Not,
+        "bfrev" => ReverseBits,
+        "ffbh" if last == "i32" => LeadingSigns,
+        "cls" => LeadingSigns,
+        "ffbh" | "clz" => LeadingZeros,
+        "ffbl" | "ctz" => TrailingZeros,
+        "trunc" => Truncate,
+        "ceil" => Ceiling,
+        "floor" => Floor,
+        "rndne" => RoundEven,
+        "fract" => Fraction,
+        "rcp" | "rcp_iflag" => Reciprocal,
+        "sqrt" => SquareRoot,
+        "rsq" => ReciprocalSquareRoot,
+        "exp" => Exp2,
+        "log" => Log2,
+        "sin" => Sine,
+        "cos" => Cosine,
+        "frexp_mant" => Mantissa,
+        "frexp_exp" => Exponent,
+        "cvt_off" => NibbleToFloat,
+        "cvt_flr" | "cvt_floor" => FloorToInteger,
+        "cvt_rpi" | "cvt_nearest" => NearestToInteger,
+        "sat_pk" => SaturateBytes,
+        "readfirstlane" => ReadFirstLane,
+        "permlane64" => SwapWaveHalves,
+        _ => ByteToFloat(stem.strip_prefix("cvt_f32_ubyte")?.parse().ok()?),
+    })
+}
+
+fn binary(&Name { stem, first, .. }: &Name) -> Option<VectorOp> {
+    use VectorOp::*;
+    let signed = first.starts_with('i');
+    Some(match stem {
+        "cndmask" => Select,
+        "add" | "add_co" | "add_co_ci" => Add,
+        "sub" | "sub_co" | "sub_co_ci" => Subtract,
+        "subrev" | "subrev_co" | "subrev_co_ci" => SubtractReversed,
+        "mul" | "mul_lo" => Multiply,
+        "mul_hi" => MultiplyHigh,
+        "mul_dx9_zero" => LegacyMultiply,
+        "min" => Min,
+        "max" => Max,
+        "and" => And,
+        "or" => Or,
+        "xor" => Xor,
+        "xnor" => Xnor,
+        "lshlrev" => ShiftLeft,
+        "lshrrev" | "ashrrev" => ShiftRight,
+        "bfm" => BitMask,
+        "bcnt" => CountBits,
+        "mbcnt_lo" | "mbcnt_hi" => CountBitsBelow {
+            high: stem == "mbcnt_hi",
+        },
+        "ldexp" => Ldexp,
+        "trig_preop" => TwoOverPi,
+        "pack" => Pack,
+        "cvt_pk_rtz" => PackTowardZero,
+        "cvt_pk_norm" => PackNormalized { signed },
+        "cvt_pk" if matches!(first, "fp8" | "bf8") => ToFloat8 {
+            wide_range: first == "bf8",
+        },
+        "cvt_pk" if first != "u8" => PackSaturated { signed },
+        "readlane" => ReadLane,
+        "writelane" => WriteLane,
+        _ => match stem.split_once('_')? {
+            (verb @ ("cmp" | "cmpx"), "class") => Class {
+                to_exec: verb == "cmpx",
+            },
+            (verb @ ("cmp" | "cmpx"), condition) => Compare {
+                condition: condition_named(condition)?,
+                to_exec: verb == "cmpx",
+            },
+            _ => return None,
+        },
+    })
+}
+
+fn ternary(&Name { stem, first, last }: &Name) -> Option<VectorOp> {
+    use VectorOp::*;
+    Some(match stem {
+        "fma" | "fmac" | "fmamk" | "fmaak" => Fma,
+        "fma_mix" | "fma_mixlo" | "fma_mixhi" => MixedFma,
+        "fma_dx9_zero" | "fmac_dx9_zero" => LegacyFma,
+        "mad" | "mac" | "madmk" | "madak" => MultiplyAdd,
+        "min3" => Min3,
+        "max3" => Max3,
+        "med3" => Median,
+        "minmax" => MinMax,
+        "maxmin" => MaxMin,
+        "add3" => Add3,
+        "or3" => Or3,
+        "xor3" => Xor3,
+        "and_or" => AndOr,
+        "xad" => XorAdd,
+        "lshl_add" => ShiftAdd,
+        "lshl_or" => ShiftOr,
+        "add_lshl" => AddShift,
+        "bfe" => BitField,
+        "bfi" => BitInsert,
+        "alignbit" => AlignBits,
+        "alignbyte" => AlignBytes,
+        "perm" => PermuteBytes,
+        "lerp" => AverageBytes,
+        "sad" | "sad_hi" | "msad" => Differences {
+            bits: type_bits(last)? as u8,
+            shift: if stem == "sad_hi" { 16 } else { 0 },
+            skip_zero: stem == "msad",
+        },
+        "dot2" | "dot2c" if matches!(last, "f16" | "bf16") => FloatDot {
+            bfloat: last == "bf16",
+        },
+        "dot2" | "dot2c" | "dot4" | "dot4c" | "dot8" | "dot8c" => IntegerDot {
+            bits: type_bits(last)? as u8,
+            signed: [last.starts_with('i') && !last.starts_with("iu"); 2],
+        },
+        "div_scale" => DivideScale,
+        "div_fmas" => DivideFma,
+        "div_fixup" => DivideFixup,
+        "cvt_pk" if first == "u8" => FloatToByte,
+        "permlane16" | "permlanex16" => PermuteRows {
+            across: stem == "permlanex16",
+            fetch_inactive: false,
+            zero_fill: false,
+        },
+        _ => return None,
+    })
+}
+
+/// The types of the destination, the operation and the sources.
+fn types(op: VectorOp, name: &Name) -> (Type, Type, [Type; 3]) {
+    use Type::*;
+    use VectorOp::*;
+    let (result, ty) = (type_named(name.first), type_named(name.last));
+    let (result, sources) = match op {
+        MultiplyAdd => (result, [ty, ty, result]),
+        ShiftLeft | ShiftRight if ty.is_64_bit() => (ty, [U32, ty, ty]),
+        ShiftAdd => (ty, [ty, U32, ty]),
+        Ldexp => (ty, [ty, if ty == F16 { I16 } else { I32 }, ty]),
+        TwoOverPi | FloatToByte => (result, [ty, U32, U32]),
+        // These look at the bits of a half, which widening it would change.
+        Class { .. } => (U32, [if ty == F16 { U16 } else { ty }, U32, U32]),
+        Pack => (U32, [U16; 3]),
+        ByteToFloat(_) => (F32, [U32; 3]),
+        Differences { .. } => (U32, [U32; 3]),
+        FloatDot { .. } if name.first == "bf16" => (U16, [U32, U32, U16]),
+        IntegerDot { .. } | FloatDot { .. } => (result, [U32, U32, result]),
+        PackTowardZero | PackSaturated { .. } | PackNormalized { .. } => (U32, [ty; 3]),
+        SaturateBytes => (U16, [U32; 3]),
+        ToFloat8 { .. } => (U16, [ty; 3]),
+        FromFloat8 { .. } if name.stem == "cvt_pk" => (U64, [U32; 3]),
+        _ => (result, [ty; 3]),
+    };
+    (result, ty, sources)
+}
