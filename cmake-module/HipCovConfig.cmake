@@ -14,6 +14,12 @@ if(NOT HipCov_EXECUTABLE)
   return()
 endif()
 
+get_filename_component(_hipcov_include "${CMAKE_CURRENT_LIST_DIR}/../../../include" ABSOLUTE)
+if(NOT TARGET HipCov::headers)
+  add_library(HipCov::headers INTERFACE IMPORTED)
+  set_property(TARGET HipCov::headers PROPERTY INTERFACE_INCLUDE_DIRECTORIES "${_hipcov_include}")
+endif()
+
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.21)
 include("${CMAKE_CURRENT_LIST_DIR}/HipCovTargets.cmake")

@@ -76,9 +76,7 @@ impl CachedBuild {
     /// A cache in front cannot see the change, so the link must.
     fn assert_new_settings_name_the_stale_object(&self) {
         self.change_settings();
-        self.rebuild()
-            .assert_stderr_has("collatz.o")
-            .assert_stderr_has("settings");
+        self.rebuild().assert_stderr_has("collatz.hip is stale");
     }
 }
 

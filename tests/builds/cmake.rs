@@ -59,15 +59,21 @@ fn the_hip_language_works_with_ninja_in_a_path_with_spaces() {
 fn the_toolchain_file_works_with_lto_and_module_scanning() {
     let example = examples::histogram();
     let project = example.project(Compiler::Clang21);
+    // CMake's own switch for LTO covers C and C++, and not the HIP language.
+    let cxx_archive = "add_library(archive STATIC test.cpp)";
+    project.write(
+        "CMakeLists.txt",
+        project.read("CMakeLists.txt") + cxx_archive,
+    );
     build(
         &project,
         &format!(
             "-G Ninja --toolchain \"$(hipcov cmake-dir)/HipCovToolchain.cmake\" {TARGET} \
              -DCMAKE_BUILD_TYPE=Release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON \
-             -DCMAKE_CXX_STANDARD=20 -DCMAKE_CXX_SCAN_FOR_MODULES=ON"
+             -DCMAKE_HIP_FLAGS=-flto=thin -DCMAKE_CXX_STANDARD=20 -DCMAKE_CXX_SCAN_FOR_MODULES=ON"
         ),
     );
-    project.run("grep -q -- -flto build/build.ninja");
+    project.run("llvm-bcanalyzer build/CMakeFiles/archive.dir/test.cpp.o");
     example.assert_exact(&project, CTEST);
     let host = Counts::from_report(&project, "--side host");
     assert_eq!(host.file("test.cpp").values().max(), Some(&801));

@@ -16,8 +16,10 @@ target_include_directories(edges_test PRIVATE src)
 target_link_libraries(edges_test PRIVATE middle)
 set_target_properties(edges_test PROPERTIES LINKER_LANGUAGE CXX)
 
-file(WRITE "${PROJECT_BINARY_DIR}/bystander.cpp" "int main() {}")
+file(WRITE "${PROJECT_BINARY_DIR}/bystander.cpp" "#include <hipcov.h>\nint main() {}")
 add_executable(bystander "${PROJECT_BINARY_DIR}/bystander.cpp")
+find_package(HipCov REQUIRED)
+target_link_libraries(bystander PRIVATE HipCov::headers)
 
 hipcov_add_report(reached EMULATE_ARCH gfx1101 TARGETS edges_test LCOV device.info
                   SIDE device COMMAND edges_test)

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use hipcov::programs;
-use hipcov_runtime_build::cache;
+use hipcov_runtime_build::{cache, collector};
 
 /// The package's place in a prefix. It looks for hipcov in that prefix's `bin`.
 const FOLDER: &str = "lib/cmake/HipCov";
@@ -36,7 +36,12 @@ pub struct Args {}
 pub fn run(_: Args) -> Result<ExitCode> {
     let bin = programs::beside_this_one("")?;
     let mut key = vec![bin.as_os_str().as_bytes()];
-    key.extend(FILES.iter().map(|(_, text)| text.as_bytes()));
+    key.extend(
+        FILES
+            .iter()
+            .chain(collector::HEADERS)
+            .map(|(_, text)| text.as_bytes()),
+    );
     let prefix = cache::entry(&cache::folder()?.join("cmake"), "prefix", &key, |prefix| {
         fs_err::os::unix::fs::symlink(&bin, prefix.join("bin"))?;
         write_package(prefix)
@@ -44,11 +49,14 @@ pub fn run(_: Args) -> Result<ExitCode> {
     hipcov::print([prefix.join(FOLDER).as_os_str().as_bytes(), b"\n"].concat())
 }
 
+/// Writes the package, and the headers that its `HipCov::headers` stands for.
 pub fn write_package(prefix: &Path) -> Result<()> {
-    let folder = prefix.join(FOLDER);
-    fs_err::create_dir_all(&folder)?;
-    for (name, text) in FILES {
-        fs_err::write(folder.join(name), text)?;
+    for (folder, files) in [(FOLDER, FILES), ("include", collector::HEADERS)] {
+        let folder = prefix.join(folder);
+        fs_err::create_dir_all(&folder)?;
+        for (name, text) in files {
+            fs_err::write(folder.join(name), text)?;
+        }
     }
     Ok(())
 }
