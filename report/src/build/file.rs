@@ -86,12 +86,12 @@ impl FileBuilder<'_> {
             kernels.push(Kernel {
                 symbol,
                 file: 0,
-                line: span.start.line,
+                span,
                 work_items,
                 summary: coverage.summary(),
             });
         }
-        kernels.sort_by_key(|kernel| kernel.line);
+        kernels.sort_by_key(|kernel| kernel.span.start);
         kernels
     }
 

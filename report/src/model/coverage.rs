@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use hipcov_formats::mapping::{Span, TestVector};
 
-use super::{Summary, TestSet};
+use super::{Summary, Tally, TestSet};
 
 /// Each list is in source order.
 #[derive(Debug, Clone, Default)]
@@ -92,6 +92,15 @@ impl Function {
 }
 
 impl Branch {
+    /// The outcomes that were taken, of those that can be.
+    pub fn tally<'a>(branches: impl IntoIterator<Item = &'a Self>) -> Tally {
+        branches
+            .into_iter()
+            .flat_map(Self::outcomes)
+            .map(|count| count > 0)
+            .collect()
+    }
+
     pub fn outcomes(&self) -> impl Iterator<Item = u64> + use<> {
         self.counts.into_iter().flatten()
     }
@@ -166,11 +175,7 @@ impl Coverage {
                 .map(|function| function.count() > 0)
                 .collect(),
             self.regions.iter().map(|region| region.count > 0).collect(),
-            self.branches
-                .iter()
-                .flat_map(Branch::outcomes)
-                .map(|count| count > 0)
-                .collect(),
+            Branch::tally(&self.branches),
             self.decisions
                 .iter()
                 .flat_map(Decision::shown)

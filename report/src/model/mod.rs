@@ -10,6 +10,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hipcov_formats::mapping::Span;
+
 pub use coverage::{
     Branch, Condition, Coverage, Decision, Function, Instantiation, Line, Place, Region,
 };
@@ -97,21 +99,17 @@ impl Report {
         target.state != State::Lost && !self.without_data.contains(&target.side)
     }
 
-    /// The folder, with its slash, that every path starts with if they are all outside the root.
+    /// Whether the counts of one side, or of both, are known.
+    pub fn has_data(&self, side: Option<Side>) -> bool {
+        side.map_or(self.without_data.is_empty(), |side| {
+            !self.without_data.contains(&side)
+        })
+    }
+
+    /// The folder that every path starts with, if they are all outside the root.
     pub fn common_folder(&self) -> &str {
-        let (Some(first), Some(last)) = (self.files.first(), self.files.last()) else {
-            return "";
-        };
-        if !self.files.iter().all(|file| file.path.starts_with('/')) {
-            return "";
-        }
-        let folders = first
-            .path
-            .rmatch_indices('/')
-            .map(|(at, _)| &first.path[..=at]);
-        folders
-            .into_iter()
-            .find(|folder| last.path.starts_with(folder))
+        Some(File::shared_folder(&self.files))
+            .filter(|folder| folder.starts_with('/'))
             .unwrap_or_default()
     }
 }
@@ -133,6 +131,20 @@ pub struct File {
 }
 
 impl File {
+    /// The deepest folder, with its slash, that holds all of some files in path order.
+    pub fn shared_folder(files: &[Self]) -> &str {
+        let (Some(first), Some(last)) = (files.first(), files.last()) else {
+            return "";
+        };
+        let mut folders = first
+            .path
+            .rmatch_indices('/')
+            .map(|(at, _)| &first.path[..=at]);
+        folders
+            .find(|folder| last.path.starts_with(folder))
+            .unwrap_or_default()
+    }
+
     pub fn side(&self, side: Side) -> &Coverage {
         match side {
             Side::Host => &self.host,
@@ -225,7 +237,7 @@ pub struct Kernel {
     pub symbol: Arc<str>,
     /// An index into [`Report::files`].
     pub file: usize,
-    pub line: u32,
+    pub span: Span,
     /// Over all launches. In hit mode, 1 if it was launched.
     pub work_items: u64,
     /// Of its body and the lambdas in it.

@@ -31,6 +31,15 @@ impl TestSet {
         })
     }
 
+    /// As one number, in which bit N stands for test N.
+    pub fn to_hex(&self) -> String {
+        self.0
+            .iter()
+            .rev()
+            .map(|word| format!("{word:016x}"))
+            .collect()
+    }
+
     fn make_room(&mut self, words: usize) {
         if self.0.len() < words {
             self.0.resize(words, 0);

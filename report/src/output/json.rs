@@ -19,7 +19,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         write!(out, ",\"{key}\":{value}")?;
     }
     write!(out, ",\"files\":[")?;
-    super::write_files(out, &report.files, |out, index, file| {
+    super::write_in_order(out, &report.files, |out, index, file| {
         out.extend(if index == 0 { "\n" } else { ",\n" }.bytes());
         Ok(serde_json::to_writer(out, &FileJson::new(report, file))?)
     })?;
@@ -51,7 +51,7 @@ fn head(report: &Report) -> [(&'static str, Value); 9] {
             "name": kernel.name(),
             "symbol": *kernel.symbol,
             "file": report.files[kernel.file].path,
-            "line": kernel.line,
+            "line": kernel.span.start.line,
             "launched": kernel.work_items > 0,
             "work_items": (!report.is_hit_only(Side::Device)).then_some(kernel.work_items),
             "summary": summary(kernel.summary),

@@ -11,7 +11,7 @@ use crate::model::{Branch, Coverage, File, Function, Report, Tally};
 use crate::text::printable;
 
 pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    super::write_files(out, &report.files, |out, _, file| write_file(out, file))
+    super::write_in_order(out, &report.files, |out, _, file| write_file(out, file))
 }
 
 fn write_file(out: &mut Vec<u8>, file: &File) -> io::Result<()> {
@@ -121,10 +121,6 @@ fn write_branches(out: &mut Vec<u8>, coverage: &Coverage) -> io::Result<()> {
             }
         }
     }
-    let tally: Tally = placed
-        .iter()
-        .flat_map(|(_, branch)| branch.outcomes())
-        .map(|count| count > 0)
-        .collect();
+    let tally = Branch::tally(placed.iter().map(|&(_, branch)| branch));
     writeln!(out, "BRF:{}\nBRH:{}", tally.total, tally.covered)
 }

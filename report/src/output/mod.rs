@@ -1,28 +1,54 @@
 //! One writer for each format.
 
+pub mod cobertura;
+pub mod html;
 pub mod json;
 pub mod lcov;
+pub mod markdown;
+mod markup;
 pub mod terminal;
 
-use std::io::{self, Write};
+use std::fs::Permissions;
+use std::io::{self, BufWriter, Write};
 use std::ops::RangeInclusive;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::model::{File, Report, Side, State, Tally};
+use crate::model::{Report, Side, State, Tally};
 use crate::text::{counted, some_of};
 
-/// Renders files in parallel and writes them in order, a batch at a time to bound the memory.
-fn write_files(
+/// Writes a whole file or none of it, making its folder.
+pub fn write_whole(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let folder = std::path::absolute(path)?.with_file_name("");
+    let make_draft = || {
+        tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(&folder)
+    };
+    let mut draft = BufWriter::new(
+        make_draft().or_else(|_| fs_err::create_dir_all(&folder).and_then(|()| make_draft()))?,
+    );
+    write(&mut draft)?;
+    draft.into_inner()?.persist(path)?;
+    Ok(())
+}
+
+/// Renders items in parallel and writes them in order, a batch at a time to bound the memory.
+fn write_in_order<T: Sync>(
     out: &mut dyn Write,
-    files: &[File],
-    render: impl Fn(&mut Vec<u8>, usize, &File) -> io::Result<()> + Sync,
+    items: &[T],
+    render: impl Fn(&mut Vec<u8>, usize, &T) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
     let batch_size = rayon::current_num_threads() * 16;
-    for (batch, files) in files.chunks(batch_size).enumerate() {
-        let rendered = files.par_iter().enumerate().map(|(index, file)| {
+    for (batch, items) in items.chunks(batch_size).enumerate() {
+        let rendered = items.par_iter().enumerate().map(|(index, item)| {
             let mut text = Vec::new();
-            render(&mut text, batch * batch_size + index, file).map(|()| text)
+            render(&mut text, batch * batch_size + index, item).map(|()| text)
         });
         for text in rendered.collect::<io::Result<Vec<_>>>()? {
             out.write_all(&text)?;

@@ -196,7 +196,12 @@ impl Workgroup {
             }
             Ok(Stop::End) => return Ok(false),
             Err(fault) => {
-                return Err(self.fault(&self.members[index], fault.lane, fault.kind, around.kernel));
+                return Err(self.fault(
+                    &self.members[index],
+                    fault.lane,
+                    fault.kind,
+                    around.kernel,
+                ));
             }
         }
         Ok(true)

@@ -10,7 +10,7 @@ use crate::text::{printable, some_of};
 
 pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let sides = report.sides();
-    crate::output::write_files(out, &report.files, |out, _, file| {
+    crate::output::write_in_order(out, &report.files, |out, _, file| {
         write_file(out, report, &sides, file)
     })
 }

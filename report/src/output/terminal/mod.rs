@@ -88,10 +88,7 @@ impl Writer<'_> {
                 .iter()
                 .map(|file| file.summary(side))
                 .chain([report.total(side)]);
-            let has_data = report
-                .without_data
-                .iter()
-                .all(|&missing| side.is_some_and(|side| side != missing));
+            let has_data = report.has_data(side);
             tally_column(
                 &heading,
                 summaries.map(|summary| has_data.then_some(summary)),
@@ -177,7 +174,7 @@ impl Writer<'_> {
             format!(
                 "{}:{}",
                 printable(&report.files[kernel.file].path[folder..]),
-                kernel.line
+                kernel.span.start.line
             )
         });
         columns.push(Column::left("Defined at", places).expendable(1));

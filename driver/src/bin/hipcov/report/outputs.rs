@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hipcov_report::Report;
-use hipcov_report::output::{json, lcov, terminal};
-use hipcov_runtime_build::cache;
+use hipcov_report::output::{self, cobertura, html, json, lcov, markdown, terminal};
 use indicatif::ProgressBar;
 
 type Writer = fn(&mut dyn Write, &Report) -> io::Result<()>;
@@ -25,9 +24,18 @@ pub struct Outputs {
     /// Print the source, with each line's counts
     #[arg(long)]
     text: bool,
+    /// Write a browsable report, starting at DIR/index.html
+    #[arg(long, value_name = "DIR")]
+    html: Option<PathBuf>,
     /// Write an lcov tracefile
     #[arg(long, value_name = "FILE")]
     lcov: Option<PathBuf>,
+    /// Write Cobertura XML
+    #[arg(long, value_name = "FILE")]
+    cobertura: Option<PathBuf>,
+    /// Write a Markdown summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
     /// Write everything as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -35,7 +43,12 @@ pub struct Outputs {
 
 impl Outputs {
     fn documents(&self) -> impl Iterator<Item = (&Path, Writer)> {
-        let all: [(_, Writer); _] = [(&self.lcov, lcov::write), (&self.json, json::write)];
+        let all: [(_, Writer); _] = [
+            (&self.lcov, lcov::write),
+            (&self.cobertura, cobertura::write),
+            (&self.markdown, markdown::write),
+            (&self.json, json::write),
+        ];
         all.into_iter()
             .filter_map(|(path, writer)| Some((path.as_deref()?, writer)))
     }
@@ -51,10 +64,14 @@ impl Outputs {
 
     /// Whether any output tells which tests reached a line.
     pub fn show_tests(&self) -> bool {
-        self.text || self.json.is_some()
+        self.text || self.json.is_some() || self.html.is_some()
     }
 
-    pub fn write_files(&self, report: &Report, _progress: &ProgressBar) -> Result<()> {
+    pub fn write_files(&self, report: &Report, progress: &ProgressBar) -> Result<()> {
+        if let Some(folder) = &self.html {
+            html::write(folder, report, progress)
+                .with_context(|| format!("cannot write {}", folder.display()))?;
+        }
         for (path, writer) in self.documents().filter(|(path, _)| *path != STDOUT) {
             write_file(path, |out| writer(out, report))?;
         }
@@ -105,13 +122,7 @@ pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<
         // Renaming would replace a link, or a device such as /dev/null.
         std::fs::File::create(path).and_then(|mut file| buffered(&mut file))
     } else {
-        std::path::absolute(path).and_then(|path| {
-            let folder = path.with_file_name("");
-            std::fs::create_dir_all(&folder)?;
-            let mut draft = cache::drafts(0o666).tempfile_in(folder)?;
-            buffered(&mut draft)?;
-            Ok(draft.persist(path).map(drop)?)
-        })
+        output::write_whole(path, buffered)
     };
     match result {
         // A reader that stops early, as `head` does, is no error.

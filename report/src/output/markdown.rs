@@ -1,0 +1,152 @@
+//! A summary for a CI job or a pull request.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use super::range_text;
+use crate::model::{File, Report, Severity, Side, Tally};
+use crate::text::{counted, printable, some_of};
+
+/// GitHub takes 65,536 characters in a comment.
+const FILES_SHOWN: usize = 100;
+const PROBLEMS_SHOWN: usize = 20;
+
+pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    match &report.diff {
+        Some(revision) => writeln!(
+            out,
+            "## Coverage of the lines changed since {}\n",
+            escaped(revision)
+        )?,
+        None => writeln!(out, "## Coverage\n")?,
+    }
+    for problem in report.problems.iter().take(PROBLEMS_SHOWN) {
+        let label = match problem.severity {
+            Severity::Incomplete => "Incomplete data",
+            Severity::Warning => "Warning",
+            Severity::Note => "Note",
+        };
+        writeln!(out, "> **{label}:** {}\n", escaped(&problem.message))?;
+    }
+    if report.files.is_empty() {
+        return writeln!(out, "There is no code to cover.");
+    }
+    write_targets(out, report)?;
+    for finding in super::findings(report) {
+        writeln!(out, "{}\n", escaped(&finding))?;
+    }
+    write_gaps(out, report)
+}
+
+fn write_targets(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let total = report.total(None);
+    let measures = total.measures();
+    let headings: Vec<_> = measures.iter().map(|measure| measure.title()).collect();
+    writeln!(
+        out,
+        "| Target | State | {} |\n|---|---|{}",
+        headings.join(" | "),
+        "--:|".repeat(measures.len())
+    )?;
+    let targets = report.targets.iter().map(|target| {
+        (
+            escaped(&target.name),
+            target.describe(),
+            report.has_counts(target).then_some(target.summary),
+        )
+    });
+    for (name, state, summary) in targets.chain([(
+        "**All**".into(),
+        String::new(),
+        report.without_data.is_empty().then_some(total),
+    )]) {
+        let cells: Vec<_> = measures
+            .iter()
+            .map(|&measure| cell(summary.map(|summary| summary[measure])))
+            .collect();
+        writeln!(out, "| {name} | {state} | {} |", cells.join(" | "))?;
+    }
+    writeln!(out)
+}
+
+/// The files with lines that never ran, those with the most first.
+fn write_gaps(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let sides: Vec<Side> = report
+        .sides()
+        .into_iter()
+        .filter(|side| !report.without_data.contains(side))
+        .collect();
+    let missed = |file: &File| -> u64 {
+        sides
+            .iter()
+            .map(|&side| file.summary(Some(side)).lines())
+            .map(|lines| lines.total - lines.covered)
+            .sum()
+    };
+    let mut files: Vec<&File> = report
+        .files
+        .iter()
+        .filter(|file| missed(file) > 0)
+        .collect();
+    files.sort_by_key(|file| Reverse(missed(file)));
+    if !files.is_empty() {
+        let headings: String = sides
+            .iter()
+            .map(|side| format!(" {} lines | Uncovered |", side.title()))
+            .collect();
+        writeln!(
+            out,
+            "| File |{headings}\n|---|{}",
+            "--:|---|".repeat(sides.len())
+        )?;
+    }
+    for file in files.iter().take(FILES_SHOWN) {
+        write!(out, "| {} |", escaped(&file.path))?;
+        for &side in &sides {
+            let gaps = some_of(file.side(side).missing_lines().iter().map(range_text));
+            write!(
+                out,
+                " {} | {gaps} |",
+                cell(Some(file.summary(Some(side)).lines()))
+            )?;
+        }
+        writeln!(out)?;
+    }
+    if files.len() > FILES_SHOWN {
+        writeln!(
+            out,
+            "\nLeft out: {} with fewer gaps.",
+            counted(files.len() - FILES_SHOWN, "file")
+        )?;
+    }
+    if files.len() < report.files.len() && report.without_data.is_empty() {
+        writeln!(
+            out,
+            "\nEvery line ran in {}.",
+            counted(report.files.len() - files.len(), "file")
+        )?;
+    }
+    Ok(())
+}
+
+fn cell(tally: Option<Tally>) -> String {
+    match tally {
+        None => "no data".into(),
+        Some(Tally { total: 0, .. }) => "-".into(),
+        Some(tally) => format!("{} ({tally})", tally.percent_text()),
+    }
+}
+
+fn escaped(text: &str) -> String {
+    let mut out = String::new();
+    for character in printable(text).chars() {
+        match character {
+            '<' => out += "&lt;",
+            '>' => out += "&gt;",
+            '&' => out += "&amp;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => out.extend(['\\', character]),
+            _ => out.push(character),
+        }
+    }
+    out
+}
