@@ -39,9 +39,9 @@ macro_rules! matrix {
     )*};
 }
 
-// Clang 17 and 19 run under HIP 5.7, and the others under HIP 6.
+// Clang 17 and 19 run under HIP 5.7, and the others under HIP 6. At -O0, clang 17 miscompiles
+// divergent.hip even with no coverage: it reloads a spilled register before restoring the lane mask.
 matrix! {
-    clang17_o0: Clang17 "-O0",
     clang17_o2: Clang17 "-O2",
     clang19_o2: Clang19 "-O2",
     clang21_o0: Clang21 "-O0",
