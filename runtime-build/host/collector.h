@@ -68,6 +68,12 @@ struct text {
 
 struct sections {
   struct span data, counters, bitmap, names;
+  struct span stack; /* Stack mode's high-water marks. */
+};
+
+struct stack_file {
+  uint64_t hash; /* Of what was last written. */
+  struct text path;
 };
 
 struct build_id {
@@ -92,6 +98,7 @@ struct unit {
   bool cut;     /* The open profile began, or lost a load, while a kernel may have been running. */
   bool changed; /* The file is out of date. */
   struct text path;
+  struct stack_file host_stack;
 };
 
 /* A code object in one GPU's memory. */
@@ -102,6 +109,7 @@ struct load {
   uint64_t last_pass;
   bool unsettled;   /* A kernel may have been running at the last read. */
   struct span seen; /* The counters and then the bitmap, at the last read. */
+  struct stack_file stack;
 };
 
 /* One copy of the collector that has counts to answer for. */
@@ -167,6 +175,7 @@ INTERNAL void leave(void);
 INTERNAL struct span allocate(size_t size);
 INTERNAL void release(struct span span);
 INTERNAL bool push(struct list *list, const void *item, size_t size);
+INTERNAL uint64_t mix(uint64_t hash, uint64_t value);
 INTERNAL int64_t now_ms(void);
 
 /* output.c */
@@ -178,7 +187,13 @@ INTERNAL void log_line(const char *key, const char *value);
 INTERNAL void log_once(const char *key, const char *value);
 INTERNAL void log_binary(const char *path);
 INTERNAL void report_loss(const char *what, const char *why);
-INTERNAL void write_profile_file(struct unit *unit, struct span contents);
+INTERNAL void append_tag(struct text *tag, const struct unit *unit, bool partial);
+INTERNAL void choose_path(struct text *path, const struct unit *unit);
+INTERNAL void replace_file(const struct text *path, struct span contents);
+
+/* stack.c */
+INTERNAL void write_stack(struct stack_file *file, const struct unit *unit, struct span block,
+                          bool partial);
 
 /* profile.c */
 INTERNAL void prepare_unit(struct unit *unit);

@@ -9,5 +9,6 @@
 #include "profile.c"
 #include "rocm.c"
 #include "save.c"
+#include "stack.c"
 #include "state.c"
 #include "wait.c"

@@ -27,9 +27,10 @@ static struct unit *add_unit(struct span loaded, hsa_handle agent, const char ar
     note_uncounted(image);
     return NULL;
   }
-  if (!image.sections.data.size)
+  if (!image.sections.data.size && !image.sections.stack.size)
     return NULL;
-  log_once("loaded", NULL);
+  if (image.sections.data.size)
+    log_once("loaded", NULL);
   struct unit *unit = (struct unit *)allocate(sizeof *unit).bytes;
   if (!unit) {
     report_loss("a code object", "out of memory");
@@ -153,12 +154,27 @@ static bool rearm(const struct unit *unit, struct load *load, uint8_t *scratch,
          copy_with_gpu(on_gpu(load, bitmap), scratch + counters.size, bitmap.size, reading);
 }
 
-/* `scratch` has room for a stamp and the counts. */
+/* The block is large, and its first word tells whether there is anything in it. */
+static bool read_stack(const struct unit *unit, struct load *load, uint8_t *scratch,
+                       struct reading reading) {
+  struct span stack = unit->live.stack;
+  if (!stack.size)
+    return true;
+  if (!copy_with_gpu(scratch, on_gpu(load, stack), 8, reading) ||
+      (*(uint64_t *)scratch && !copy_with_gpu(scratch, on_gpu(load, stack), stack.size, reading)))
+    return false;
+  if (!load->stamp)
+    load->stack.path.size = 0; /* The file may be of an earlier load at this address. */
+  write_stack(&load->stack, unit, (struct span){scratch, stack.size}, !reading.settled);
+  return true;
+}
+
+/* `scratch` has room for a stamp, the counts and the stack block. */
 static bool read_load(struct unit *unit, uintptr_t base, uint8_t *scratch, struct reading reading) {
   uint64_t *stamp = (uint64_t *)scratch;
   uint8_t *now = scratch + sizeof *stamp;
   void *stamp_on_gpu = (void *)(base + stamp_offset(unit));
-  if (!copy_with_gpu(stamp, stamp_on_gpu, sizeof *stamp, reading))
+  if (unit->live.data.size && !copy_with_gpu(stamp, stamp_on_gpu, sizeof *stamp, reading))
     return false;
   struct load **link = load_at(unit, base);
   if (*link && (*link)->stamp != *stamp)
@@ -188,14 +204,16 @@ static bool read_load(struct unit *unit, uintptr_t base, uint8_t *scratch, struc
     }
   }
   unit->changed |= load->unsettled != was_unsettled;
-  return !reading.rearm || rearm(unit, load, now, reading);
+  return (!reading.rearm || rearm(unit, load, now, reading)) &&
+         read_stack(unit, load, now, reading);
 }
 
 static struct unit *read_counters(struct code_object object, struct reading reading) {
   struct unit *unit = unit_of(object);
   if (!unit || unit->unusable)
     return unit;
-  struct span scratch = allocate(8 + unit->live.counters.size + unit->live.bitmap.size);
+  const struct sections *live = &unit->live;
+  struct span scratch = allocate(8 + live->counters.size + live->bitmap.size + live->stack.size);
   if (!scratch.bytes || !read_load(unit, object.base, scratch.bytes, reading))
     report_loss(unit->arch, "the counters could not be copied from the GPU");
   if (!state->gpu_off_limits)

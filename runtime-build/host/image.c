@@ -80,7 +80,8 @@ static void note_bound(struct sections *sections, const char *name, uint64_t val
   } known[] = {{"data_", &sections->data},
                {"counters_", &sections->counters},
                {"bitmap_", &sections->bitmap},
-               {"names_", &sections->names}};
+               {"names_", &sections->names},
+               {"stack_", &sections->stack}};
   for (size_t i = 0; i < COUNT_OF(known); i++) {
     size_t length = strlen(known[i].prefix);
     if (strncmp(name, known[i].prefix, length) != 0)
@@ -122,5 +123,6 @@ struct image read_code_object(struct span loaded) {
   turn_stop_into_size(&image.sections.counters, loaded);
   turn_stop_into_size(&image.sections.bitmap, loaded);
   turn_stop_into_size(&image.sections.names, loaded);
+  turn_stop_into_size(&image.sections.stack, loaded);
   return image;
 }

@@ -73,6 +73,8 @@ static void in_forked_child(void) {
   for (struct member *member = state->members; member; member = member->next) {
     discard_host(member->host);
     close_profile(member->host);
+    if (member->host)
+      member->host->host_stack.path.size = 0;
     if (member->forked)
       member->forked();
     has_host_counters |= member->host != NULL;

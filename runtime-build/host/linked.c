@@ -26,6 +26,7 @@ DECLARE_SECTION(__llvm_prf_data);
 DECLARE_SECTION(__llvm_prf_cnts);
 DECLARE_SECTION(__llvm_prf_bits);
 DECLARE_SECTION(__llvm_prf_names);
+MODULE_LOCAL extern uint8_t __hipcov_stack_start[], __hipcov_stack_stop[];
 
 /* The preloaded copy does better where it is present: it reads each code object as it goes. */
 static bool answers_for_gpu(void) { return state && !state->loader_hooked; }
@@ -52,6 +53,10 @@ HOOK_LINKAGE void *__wrap___hipRegisterFatBinary(const void *wrapper) {
 }
 
 HOOK_LINKAGE void __wrap___hipUnregisterFatBinary(void *handle) {
+  /* HIP would wait for ever for a GPU that has stopped, or in a forked child for its parent's
+   * threads, and the host counts would never be saved. */
+  if (state && state->gpu_off_limits)
+    return;
   registered_count -= handle && registered_count;
   if (registered_count && answers_for_gpu() && push(&put_off, &handle, sizeof handle))
     return;
@@ -61,13 +66,17 @@ HOOK_LINKAGE void __wrap___hipUnregisterFatBinary(void *handle) {
 
 /* The lock keeps other threads from reading the module while it goes. */
 HOOK_LINKAGE int __wrap_hipModuleUnload(void *module) {
+  int (*unload)(void *) = __real_hipModuleUnload;
+  /* LLVM's collector has a hook by this name too, which would save the same counts again. */
+  if (has_llvms_collector())
+    unload = (int (*)(void *))dlsym(RTLD_NEXT, "hipModuleUnload");
   if (!answers_for_gpu())
-    return __real_hipModuleUnload(module);
+    return unload(module);
   struct reading reading = settle(INT_MAX);
   bool locked = enter();
   if (locked)
     save_devices(reading);
-  int result = __real_hipModuleUnload(module);
+  int result = unload(module);
   if (locked)
     leave();
   return result;
@@ -107,7 +116,8 @@ static bool outlived_by_hip(const struct dl_phdr_info *module) {
 
 static struct unit *make_host_unit(const struct dl_phdr_info *module) {
   static struct unit unit;
-  if (!SECTION(__llvm_prf_data).size)
+  unit.live.stack = (struct span){__hipcov_stack_start, __hipcov_stack_stop - __hipcov_stack_start};
+  if (!SECTION(__llvm_prf_data).size && !unit.live.stack.size)
     return NULL;
   unit.build_id = find_build_id(module->dlpi_addr, module->dlpi_phdr, module->dlpi_phnum);
   unit.version = HIPCOV_RAW_VERSION;

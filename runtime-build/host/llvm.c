@@ -40,7 +40,10 @@ static void note_parents_file(void) {
 }
 
 static void finish_host(void) {
-  if (!self.host || host_dumped)
+  if (!self.host)
+    return;
+  write_stack(&self.host->host_stack, self.host, self.host->live.stack, false);
+  if (host_dumped)
     return;
   bool llvm_writes = llvm_started && !__llvm_profile_is_continuous_mode_enabled() &&
                      !state->warned && llvm_has_own_file();
@@ -57,7 +60,7 @@ static void finish_host(void) {
 
 /* LLVM's constructor would register an exit hook that runs before static destructors do. */
 HOOK_LINKAGE void __wrap___llvm_profile_initialize(void) {
-  llvm_started = self.host && __llvm_profile_initialize_file;
+  llvm_started = self.host && self.host->live.data.size && __llvm_profile_initialize_file;
   if (llvm_started)
     __llvm_profile_initialize_file();
 }
@@ -101,13 +104,19 @@ HOOK_LINKAGE void __wrap___llvm_profile_reset_counters(void) {
 
 /* From clang 23, host objects call these. With them defined, nothing pulls LLVM's own device
  * collector out of libclang_rt.profile_rocm; if the link line does, the wraps keep it idle. */
-#define IGNORE(name)                                                                               \
-  HOOK_LINKAGE int name(void) { return 0; }                                                        \
-  HOOK_LINKAGE int __wrap_##name(void) { return 0; }
+static int ignore(void) { return 0; }
 
-IGNORE(__llvm_profile_hip_collect_device_data)
-IGNORE(__llvm_profile_offload_register_shadow_variable)
-IGNORE(__llvm_profile_offload_register_section_shadow_variable)
+#define IGNORE(name) HOOK_LINKAGE __attribute__((alias("ignore"))) int name(void);
+#define IGNORE_AND_WRAP(name) IGNORE(name) IGNORE(__wrap_##name)
+
+IGNORE_AND_WRAP(__llvm_profile_hip_collect_device_data)
+IGNORE_AND_WRAP(__llvm_profile_offload_register_shadow_variable)
+IGNORE_AND_WRAP(__llvm_profile_offload_register_section_shadow_variable)
 IGNORE(__llvm_profile_offload_register_version_shadow_variable)
 IGNORE(__llvm_profile_offload_register_dynamic_module)
 IGNORE(__llvm_profile_offload_unregister_dynamic_module)
+
+static bool has_llvms_collector(void) {
+  int (*volatile chosen_by_linker)(void) = __llvm_profile_offload_unregister_dynamic_module;
+  return chosen_by_linker != ignore;
+}

@@ -19,6 +19,20 @@ void append_field(struct text *text, const char *key, const char *value) {
   append(text, "\n");
 }
 
+void append_tag(struct text *tag, const struct unit *unit, bool partial) {
+  append(tag, "hipcov-tag %d\n", DATA_FORMAT);
+  if (*unit->arch)
+    append_field(tag, "device", unit->arch);
+  if (unit->emulated)
+    append_field(tag, "emulated", NULL);
+  if (partial)
+    append_field(tag, "partial", NULL);
+  struct text test = state->run_name;
+  append(&test, "%s%s", test.size && state->test_case.size ? "/" : "", state->test_case.bytes);
+  if (test.size)
+    append_field(tag, "test", test.bytes);
+}
+
 /* Going past the limit would kill the process with SIGXFSZ. */
 bool fits_file_size_limit(size_t size) {
   struct rlimit limit;
@@ -99,7 +113,7 @@ void log_line(const char *key, const char *value) {
 void log_once(const char *key, const char *value) {
   uint64_t hash = (unsigned char)*key;
   for (const char *c = value; c && *c; c++)
-    hash = (hash ^ (unsigned char)*c) * 0x100000001b3;
+    hash = mix(hash, (unsigned char)*c);
   for (size_t i = 0; i < state->logged_count; i++)
     if (state->logged[i] == hash)
       return;
@@ -143,7 +157,7 @@ static void append_expanded_pattern(struct text *name) {
 
 /* FOLDER/ARCH.UNIQUE.NAME. It is absolute, so that a rewrite finds it after chdir. It stays empty
  * if the user asked for no profiles. */
-static void choose_path(struct unit *unit) {
+void choose_path(struct text *path, const struct unit *unit) {
   struct text model = {0};
   if (!state->under_run) {
     append_llvm_file_name(&model);
@@ -155,7 +169,6 @@ static void choose_path(struct unit *unit) {
   if (!model.size || strcmp(model.bytes, "/dev/null") == 0)
     return;
 
-  struct text *path = &unit->path;
   char working_folder[PATH_MAX];
   if (model.bytes[0] != '/' && getcwd(working_folder, sizeof working_folder))
     append(path, "%s/", working_folder);
@@ -168,14 +181,12 @@ static void choose_path(struct unit *unit) {
     *colon = '_';
 }
 
-void write_profile_file(struct unit *unit, struct span contents) {
-  if (!unit->path.size)
-    choose_path(unit);
-  if (!unit->path.size)
+void replace_file(const struct text *name, struct span contents) {
+  if (!name->size)
     return;
   /* Its name matches no pattern that would match the profile's. */
   struct text temporary = {0};
-  const char *path = unit->path.bytes, *slash = strrchr(path, '/');
+  const char *path = name->bytes, *slash = strrchr(path, '/');
   append(&temporary, "%.*s.%016" PRIx64 ".tmp", slash ? (int)(slash + 1 - path) : 0, path,
          state->id);
   if (!write_file(temporary.bytes, O_TRUNC, contents.bytes, contents.size) ||

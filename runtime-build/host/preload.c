@@ -29,11 +29,16 @@ REAL_SLOT(execvpe);
 
 void append_llvm_file_name(struct text *name) { (void)name; }
 
+EXPORTED int hsa_executable_destroy(hsa_handle executable);
+REAL_SLOT(hsa_executable_destroy);
 REAL_SLOT(hsa_executable_freeze);
+
 EXPORTED int hsa_executable_freeze(hsa_handle executable, const char *options) {
   int status = REAL(hsa_executable_freeze)(executable, options);
   if (status != 0 || !state)
     return status;
+  /* Looked up now: HIP may destroy on a thread that a caller of dlclose is waiting for. */
+  (void)REAL(hsa_executable_destroy);
   find_runtimes();
   if (!enter())
     return status;
@@ -49,7 +54,6 @@ EXPORTED int hsa_executable_freeze(hsa_handle executable, const char *options) {
 }
 
 /* All code leaves a GPU this way, whoever unloads it. */
-REAL_SLOT(hsa_executable_destroy);
 EXPORTED int hsa_executable_destroy(hsa_handle executable) {
   int (*destroy)(hsa_handle) = REAL(hsa_executable_destroy);
   bool locked = enter();

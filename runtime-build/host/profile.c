@@ -95,6 +95,8 @@ static const char *find_counter_size(struct unit *unit) {
 
 /* Takes a unit with its version, its live sections, and its records and names. */
 void prepare_unit(struct unit *unit) {
+  if (!unit->live.data.size)
+    return;
   unit->kept.counters = allocate(unit->live.counters.size);
   unit->kept.bitmap = allocate(unit->live.bitmap.size);
   if (unit->version - OLDEST_VERSION >= COUNT_OF(record_layouts))
@@ -123,20 +125,6 @@ static bool ran(const struct unit *unit, struct function function) {
                  function.counter_count * counter_size(unit)) ||
          (function.bitmap_size &&
           any_set(unit->kept.bitmap.bytes + function.bitmap, function.bitmap_size));
-}
-
-static void append_tag(struct text *tag, const struct unit *unit) {
-  append(tag, "hipcov-tag %d\n", DATA_FORMAT);
-  if (*unit->arch)
-    append_field(tag, "device", unit->arch);
-  if (unit->emulated)
-    append_field(tag, "emulated", NULL);
-  if (unit->cut || has_unsettled_load(unit))
-    append_field(tag, "partial", NULL);
-  struct text test = state->run_name;
-  append(&test, "%s%s", test.size && state->test_case.size ? "/" : "", state->test_case.bytes);
-  if (test.size)
-    append_field(tag, "test", test.bytes);
 }
 
 /* The unpadded bytes in each part of a profile. */
@@ -201,7 +189,7 @@ static void put_functions(uint8_t *record, const struct unit *unit, struct sizes
 
 /* Brings the unit's open profile up to date. Functions that never ran are left out. */
 void write_unit(struct unit *unit) {
-  if (!unit->changed)
+  if (!unit->changed || !unit->live.data.size)
     return;
   unit->changed = false;
   const char *what = *unit->arch ? "a code object" : "the host code";
@@ -211,7 +199,7 @@ void write_unit(struct unit *unit) {
   }
 
   struct text tag = {0};
-  append_tag(&tag, unit);
+  append_tag(&tag, unit, unit->cut || has_unsettled_load(unit));
   struct sizes sizes = {.binary_ids = 8 + padded(tag.size)};
   if (unit->build_id.size)
     sizes.binary_ids += 8 + padded(unit->build_id.size);
@@ -240,6 +228,8 @@ void write_unit(struct unit *unit) {
   put_functions(out, unit, sizes);
   if (sizes.names)
     memcpy(out + functions_size, unit->kept.names.bytes, sizes.names);
-  write_profile_file(unit, file);
+  if (!unit->path.size)
+    choose_path(&unit->path, unit);
+  replace_file(&unit->path, file);
   release(file);
 }

@@ -1,5 +1,5 @@
 /* The little of the HSA and HIP interfaces that the collector uses, so that it builds without
- * their headers. tests/collector/abi.c checks these against the real ones. Both return 0 for
+ * their headers. A test checks these against the real ones. Both return 0 for
  * success. */
 #ifndef HIPCOV_ROCM_H
 #define HIPCOV_ROCM_H

@@ -41,6 +41,7 @@ void save_host(struct unit *unit) {
   if (unit) {
     drain_host(unit);
     write_unit(unit);
+    write_stack(&unit->host_stack, unit, unit->live.stack, false);
   }
 }
 

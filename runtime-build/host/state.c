@@ -26,6 +26,11 @@ bool push(struct list *list, const void *item, size_t size) {
   return true;
 }
 
+uint64_t mix(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15 + 1;
+  return hash ^ hash >> 32;
+}
+
 int64_t now_ms(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -92,7 +97,7 @@ void become_new_process(void) {
   pthread_mutex_init(&state->lock, &attributes);
   state->pid = getpid();
   if (syscall(SYS_getrandom, &state->id, sizeof state->id, 0) != sizeof state->id)
-    state->id = ((uint64_t)now_ms() << 22 | state->pid) * 0x9e3779b97f4a7c15 ^ (uintptr_t)state;
+    state->id = mix(mix(now_ms(), state->pid), (uintptr_t)state);
   state->log_started = false;
   state->logged_count = 0;
 }

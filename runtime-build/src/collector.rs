@@ -17,7 +17,7 @@ macro_rules! embed {
 pub(crate) const SOURCES: Sources = embed!("host":
     "collector.h", "core.c", "device.c", "exits.c", "host.c", "image.c", "lifecycle.c",
     "linked.c", "llvm.c", "output.c", "preload.c", "profile.c", "rocm.c", "rocm.h", "save.c",
-    "state.c", "wait.c"
+    "stack.c", "state.c", "wait.c"
 );
 
 /// The names and texts of the headers that users copy into their projects.

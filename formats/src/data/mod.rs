@@ -16,6 +16,8 @@ mod fields;
 mod process;
 mod run;
 mod tag;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -33,6 +35,7 @@ pub const RUN_PREFIX: &str = "run-";
 /// The file that makes a folder a run.
 pub const RUN_FILE: &str = "run.toml";
 pub const PROFILE_EXTENSION: &str = "profraw";
+pub const STACK_EXTENSION: &str = "stack";
 pub const PROCESS_EXTENSION: &str = "process";
 
 #[derive(Debug, thiserror::Error)]
@@ -84,6 +87,12 @@ impl DataFolder {
             .flat_map(|run| run.profiles.iter().map(move |path| (path.as_path(), run)))
     }
 
+    /// The files of stack mode.
+    pub fn stacks(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.runs.iter().flat_map(|run| &run.stacks);
+        paths.map(PathBuf::as_path)
+    }
+
     pub fn processes(&self) -> impl Iterator<Item = &Process> {
         self.runs.iter().flat_map(|run| &run.processes)
     }
@@ -123,7 +132,7 @@ impl DataFolder {
                 self.skip(path, error);
             }
         }
-        if run.record.is_some() || !run.profiles.is_empty() || !run.processes.is_empty() {
+        if run.record.is_some() || run.profiles.len() + run.processes.len() + run.stacks.len() > 0 {
             self.runs.push(run);
         }
         Ok(subfolders)

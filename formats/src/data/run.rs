@@ -5,7 +5,9 @@ use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, FORMAT, PROCESS_EXTENSION, PROFILE_EXTENSION, Process, RUN_FILE};
+use super::{
+    Error, FORMAT, PROCESS_EXTENSION, PROFILE_EXTENSION, Process, RUN_FILE, STACK_EXTENSION,
+};
 
 /// `run.toml`, written before the command starts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +47,7 @@ pub struct Run {
     pub record: Option<RunRecord>,
     pub processes: Vec<Process>,
     pub profiles: Vec<PathBuf>,
+    pub stacks: Vec<PathBuf>,
 }
 
 impl Run {
@@ -53,6 +56,8 @@ impl Run {
         let extension = path.extension().unwrap_or_default();
         if extension == PROFILE_EXTENSION {
             self.profiles.push(path.to_owned());
+        } else if extension == STACK_EXTENSION {
+            self.stacks.push(path.to_owned());
         } else if extension == PROCESS_EXTENSION {
             self.processes.push(Process::parse(&fs::read(path)?)?);
         } else if path.ends_with(RUN_FILE) {

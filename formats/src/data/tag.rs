@@ -32,7 +32,7 @@ impl Tag {
         id.map(Self::parse).transpose()
     }
 
-    fn parse(id: &[u8]) -> Result<Self, Error> {
+    pub(crate) fn parse(id: &[u8]) -> Result<Self, Error> {
         let mut tag = Self {
             side: Side::Host,
             emulated: false,

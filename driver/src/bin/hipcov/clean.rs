@@ -55,6 +55,8 @@ fn is_data(file: &Path) -> bool {
     let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
     if extension == PROCESS_EXTENSION || file.ends_with(RUN_FILE) {
         in_run || data::Run::default().add_file(file).is_ok()
+    } else if extension == data::STACK_EXTENSION {
+        fs_err::read(file).is_ok_and(|bytes| data::Tag::find([&*bytes]).is_ok_and(|t| t.is_some()))
     } else if extension == "tmp" {
         in_run && file.file_name().is_some_and(is_hidden)
     } else {

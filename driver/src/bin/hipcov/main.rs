@@ -2,6 +2,7 @@
 
 mod clean;
 mod cmake_dir;
+mod doctor;
 mod extract;
 mod flags;
 mod inspect;
@@ -28,6 +29,7 @@ enum Command {
     Merge(merge::Args),
     Run(run::Args),
     Clean(clean::Args),
+    Doctor(doctor::Args),
     Wrap(wrap::Args),
     Flags(flags::Args),
     Extract(extract::Args),
@@ -47,6 +49,7 @@ fn main() -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Run(args) => run::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Clean(args) => clean::run(args),
         Command::Wrap(args) => wrap::run(args),
         Command::Flags(args) => flags::run(args),

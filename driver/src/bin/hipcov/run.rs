@@ -15,6 +15,7 @@ use nix::unistd::{AccessFlags, access};
 
 pub use child::exit_as;
 use preload::Preloads;
+pub use preload::{collector_library, emulator_library};
 
 /// Run a command, and add its profiles to the data folder
 #[derive(clap::Args)]
@@ -44,6 +45,9 @@ pub struct RunOptions {
     #[arg(long, value_name = "SECONDS", require_equals = true, num_args = 0..=1)]
     #[arg(default_missing_value = "1", value_parser = parse_seconds)]
     pub snapshot: Option<Duration>,
+    /// Preloads no collector, as on a machine with no compiler.
+    #[arg(skip)]
+    pub linked_only: bool,
     /// The command and its arguments
     #[arg(value_name = "COMMAND", required = true, last = true)]
     pub command: Vec<OsString>,
@@ -78,7 +82,7 @@ impl RunOptions {
 
     /// Starts a run in the data folder, and sets the command up to write to it.
     pub fn prepare(&self, data: &Path) -> Result<Launch> {
-        let preloads = Preloads::find(self.emulate.is_some(), self.snapshot.is_some())?;
+        let preloads = Preloads::find(self)?;
         // A test that would pass must still pass, so this is no reason to stop.
         let folder = create_run(data, &self.record()?)
             .inspect_err(|error| eprintln!("hipcov: warning: coverage is being lost: {error:#}"))

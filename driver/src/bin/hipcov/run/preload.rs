@@ -13,6 +13,8 @@ use hipcov::settings::Settings;
 use hipcov_runtime_build::collector;
 use tempfile::TempDir;
 
+use super::RunOptions;
+
 pub struct Preloads {
     libraries: Vec<PathBuf>,
     /// Holds links to the libraries whose own paths LD_PRELOAD cannot spell.
@@ -22,17 +24,20 @@ pub struct Preloads {
 impl Preloads {
     /// The collector comes first, so that it sees HIP's calls to the emulator. Programs that hipcov
     /// linked do without it, unless they are to take snapshots.
-    pub fn find(emulate: bool, snapshots: bool) -> Result<Self> {
+    pub fn find(options: &RunOptions) -> Result<Self> {
         let mut preloads = Self {
             libraries: Vec::new(),
             links: None,
         };
         match collector_library() {
+            _ if options.linked_only => {}
             Ok(library) => preloads.add(library)?,
-            Err(error) if snapshots => return Err(error.context("cannot take snapshots")),
+            Err(error) if options.snapshot.is_some() => {
+                return Err(error.context("cannot take snapshots"));
+            }
             Err(_) => {}
         }
-        if emulate {
+        if options.emulate.is_some() {
             preloads.add(emulator_library()?)?;
         }
         Ok(preloads)
