@@ -1,9 +1,9 @@
 //! An installed hipcov does the main job with neither the checkout nor Cargo's files in sight.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use duct::cmd;
+use duct::{Expression, cmd};
 use hipcov_tests::{Compiler, Counts, Project, paths};
 
 use crate::cmake::TARGET;
@@ -61,15 +61,21 @@ fn from_a_git_url() {
     let project = new_users_project();
     let repository = commit_working_tree();
     let url = format!("file://{}", repository.display());
-    // The dev profile and this build's compiled dependencies save minutes, and change no step.
-    let install = ["install", "--git", &url, "hipcov", "--locked", "--debug"];
-    let cargo = cmd(env!("CARGO"), install)
-        .env("CARGO_INSTALL_ROOT", project.path("cargo"))
-        .env("CARGO_BUILD_BUILD_DIR", paths::target_dir());
-    let installed = cargo.stderr_capture().unchecked().run().unwrap();
-    let log = String::from_utf8_lossy(&installed.stderr);
-    assert!(installed.status.success(), "{log}");
-    fs_err::remove_dir_all(repository).unwrap();
+    let target = project.path("target");
+    copy_compiled_dependencies(&target);
+    // No optimisation saves minutes, and changes no step of the installation.
+    let quick = [
+        "--debug",
+        "--config=profile.dev.package.hipcov-exec.opt-level=0",
+    ];
+    let install = [
+        &["install", "--locked", "--git", &url, "hipcov"][..],
+        &quick,
+    ];
+    run(cargo(&install.concat(), &target).env("CARGO_INSTALL_ROOT", project.path("cargo")));
+    for folder in [repository, target] {
+        fs_err::remove_dir_all(folder).unwrap();
+    }
     do_the_main_job(
         &project,
         "cargo/bin",
@@ -77,29 +83,46 @@ fn from_a_git_url() {
     );
 }
 
-/// A repository with the checkout's files as they are now. The same files give the same URL and
-/// commit, which lets Cargo reuse its work.
+/// A repository with the checkout's files as they are now. Its path never changes, because Cargo
+/// keeps a clone for each URL.
 fn commit_working_tree() -> PathBuf {
     let repository = paths::target_dir().join("install-test.git");
-    let git = |args: &[&str]| {
-        let mut command = cmd("git", args).dir(paths::checkout());
-        for role in ["AUTHOR", "COMMITTER"] {
-            command = command
-                .env(format!("GIT_{role}_NAME"), "test")
-                .env(format!("GIT_{role}_EMAIL"), "")
-                .env(format!("GIT_{role}_DATE"), "2000-01-01T00:00:00Z");
-        }
-        let command = command
-            .env("GIT_DIR", &repository)
-            .env("GIT_WORK_TREE", paths::checkout())
-            .env("GIT_CONFIG_GLOBAL", "/dev/null");
-        command.read().unwrap();
-    };
     if repository.exists() {
         fs_err::remove_dir_all(&repository).unwrap();
     }
-    git(&["init", "--quiet", "--initial-branch=main"]);
-    git(&["add", "--all"]);
-    git(&["commit", "--quiet", "--message=Snapshot"]);
+    let script = "git init
+                  git add --all
+                  git -c user.name=test -c user.email= commit --message=Snapshot";
+    run(cmd!("sh", "-ec", script)
+        .env("GIT_DIR", &repository)
+        .env("GIT_WORK_TREE", paths::checkout())
+        .env("GIT_CONFIG_GLOBAL", "/dev/null"));
     repository
+}
+
+/// Fills `target` with this build's work, less hipcov's own crates: Cargo would take those for the
+/// ones in the git checkout, however old they were.
+fn copy_compiled_dependencies(target: &Path) {
+    let copy = target.join("debug");
+    fs_err::create_dir_all(&copy).unwrap();
+    for entry in fs_err::read_dir(paths::programs()).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() && !path.ends_with("incremental") {
+            run(cmd!("cp", "--archive", path, &copy));
+        }
+    }
+    run(cargo(&["clean", "--workspace"], target));
+}
+
+fn cargo(args: &[&str], target: &Path) -> Expression {
+    cmd(env!("CARGO"), args).env("CARGO_TARGET_DIR", target)
+}
+
+/// Runs a command in the checkout, outside any root.
+#[track_caller]
+fn run(command: Expression) {
+    let command = command.dir(paths::checkout()).stderr_to_stdout();
+    let finished = command.stdout_capture().unchecked().run().unwrap();
+    let log = String::from_utf8_lossy(&finished.stdout);
+    assert!(finished.status.success(), "{log}");
 }

@@ -58,6 +58,8 @@ fn a_shared_library_is_installed_with_its_sidecar() {
 fn the_runtime_follows_a_library_to_a_gcc_link_and_no_further() {
     let project = edges_project(Compiler::Clang21);
     project.copy("tests/builds/layers");
+    let gap = "void never_called() {}\n";
+    project.write("src/edges.hip", project.read("src/edges.hip") + gap);
     project.run(&format!(
         "cmake -B build -G Ninja {PACKAGE} {TARGET} -DCMAKE_CXX_COMPILER=g++ \
              -DCMAKE_HIP_COMPILER_LAUNCHER=ccache
@@ -70,7 +72,7 @@ fn the_runtime_follows_a_library_to_a_gcc_link_and_no_further() {
     assert!(!project.path("build/bystander.hipcov").exists());
 
     let missed = project.run_failing("cmake --build build --target missed 2>&1");
-    missed.assert_stdout_has("FAILED: [code=1]");
+    missed.assert_stdout_has("gate failed");
 }
 
 /// Configures a project with no compiler, which is enough to check arguments.

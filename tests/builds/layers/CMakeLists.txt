@@ -23,4 +23,4 @@ target_link_libraries(bystander PRIVATE HipCov::headers)
 
 hipcov_add_report(reached EMULATE_ARCH gfx1101 TARGETS edges_test LCOV device.info
                   SIDE device COMMAND edges_test)
-hipcov_add_report(missed FAIL_UNDER_LINES 50 OPTIONS --emulate COMMAND bystander)
+hipcov_add_report(missed FAIL_UNDER_LINES 100 OPTIONS --emulate COMMAND edges_test)
