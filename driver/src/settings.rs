@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use hipcov_formats::filter::Filter;
 use hipcov_formats::stamp::{Instrumentation, Mode, Sides};
+use hipcov_runtime_build::cache;
+use hipcov_runtime_build::instrumentor::HookFiles;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
@@ -23,6 +25,7 @@ pub struct Settings {
     pub clang: OsString,
     pub rocm_path: Option<PathBuf>,
     pub instrumentation: Instrumentation,
+    pub hooks: Option<HookFiles>,
     pub embed_sources: bool,
 }
 
@@ -39,6 +42,9 @@ struct Layer {
     include: Option<Vec<String>>,
     exclude: Option<Vec<String>>,
     embed_sources: Option<bool>,
+    stack: Option<bool>,
+    instrumentor_config: Option<PathBuf>,
+    instrumentor_hooks: Option<PathBuf>,
 }
 
 type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
@@ -68,6 +74,21 @@ impl Settings {
             let list = list.into_iter().flatten();
             list.flat_map(|pattern| globs(&pattern, folder)).collect()
         };
+        let origin = file
+            .as_deref()
+            .unwrap_or("the HIPCOV_* variables".as_ref())
+            .display();
+        let named = |path: Option<PathBuf>| std::path::absolute(path?).ok();
+        let hooks = match (
+            named(all.instrumentor_config),
+            named(all.instrumentor_hooks),
+        ) {
+            (Some(config), Some(source)) => Some(HookFiles { config, source }),
+            (None, None) => None,
+            _ => bail!(
+                "instrumentor_config and instrumentor_hooks go together; set both in {origin}"
+            ),
+        };
         let instrumentation = Instrumentation {
             mode: all.mode.context("no default mode")?,
             side: all.side.context("no default side")?,
@@ -77,16 +98,23 @@ impl Settings {
                 exclude: patterns(all.exclude),
             },
             targets: all.targets.unwrap_or_default(),
+            stack: all.stack.unwrap_or_default(),
+            hooks: hooks.as_ref().map(|HookFiles { config, source }| {
+                // A file that cannot be read is reported when it is needed.
+                let [config, source] =
+                    [config, source].map(|path| std::fs::read(path).unwrap_or_default());
+                cache::digest(&[&config, &source])
+            }),
         };
         ensure!(
             !(instrumentation.mcdc && instrumentation.mode == Mode::Hit),
-            "mcdc needs mode = \"exact\"; change one of the two in {}",
-            file.as_deref().unwrap_or("HIPCOV_*".as_ref()).display()
+            "mcdc needs mode = \"exact\"; change one of the two in {origin}"
         );
         Ok(Self {
             file,
             clang: all.clang.unwrap_or_default().into(),
-            rocm_path: all.rocm_path.filter(|path| !path.as_os_str().is_empty()),
+            rocm_path: named(all.rocm_path),
+            hooks,
             instrumentation,
             embed_sources: all.embed_sources.unwrap_or_default(),
         })
@@ -160,9 +188,14 @@ impl Layer {
         {
             *clang = folder.join(&clang);
         }
-        if let Some(path) = layer
-            .rocm_path
-            .as_mut()
+        let paths = [
+            &mut layer.rocm_path,
+            &mut layer.instrumentor_config,
+            &mut layer.instrumentor_hooks,
+        ];
+        for path in paths
+            .into_iter()
+            .flatten()
             .filter(|path| *path != Path::new(""))
         {
             *path = folder.join(&path);
@@ -191,6 +224,9 @@ impl Layer {
             include: list("HIPCOV_INCLUDE"),
             exclude: list("HIPCOV_EXCLUDE"),
             embed_sources: text("HIPCOV_EMBED_SOURCES").map(switch).transpose()?,
+            stack: text("HIPCOV_STACK").map(switch).transpose()?,
+            instrumentor_config: variables("HIPCOV_INSTRUMENTOR_CONFIG").map(PathBuf::from),
+            instrumentor_hooks: variables("HIPCOV_INSTRUMENTOR_HOOKS").map(PathBuf::from),
         })
     }
 
@@ -205,6 +241,9 @@ impl Layer {
             include: self.include.or(lower.include),
             exclude: self.exclude.or(lower.exclude),
             embed_sources: self.embed_sources.or(lower.embed_sources),
+            stack: self.stack.or(lower.stack),
+            instrumentor_config: self.instrumentor_config.or(lower.instrumentor_config),
+            instrumentor_hooks: self.instrumentor_hooks.or(lower.instrumentor_hooks),
         }
     }
 }

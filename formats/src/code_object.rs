@@ -49,15 +49,24 @@ pub struct Kernel {
     pub vector_spills: u32,
     #[serde(rename = ".sgpr_spill_count", default)]
     pub scalar_spills: u32,
-    /// The compiler could not bound the stack: the kernel recurses or calls indirectly.
-    #[serde(rename = ".uses_dynamic_stack", default)]
-    pub dynamic_stack: bool,
+    #[serde(rename = ".uses_dynamic_stack")]
+    dynamic_stack: Option<bool>,
+}
+
+impl Kernel {
+    /// Whether the compiler failed to bound the stack, as it does for recursion, indirect calls
+    /// and `alloca`. Before code object version 5 it does not say, and adds a guess of 4 KiB or
+    /// more to the scratch instead, so only a smaller stack is known to be bounded.
+    pub fn has_dynamic_stack(&self) -> Option<bool> {
+        self.dynamic_stack
+            .or((self.scratch_bytes < 4096).then_some(false))
+    }
 }
 
 impl Metadata {
     /// Such as `gfx90a:xnack+`.
     pub fn target_id(&self) -> &str {
-        self.target.split_once("--").map_or("", |(_, id)| id)
+        crate::bundle::target_id(&self.target)
     }
 }
 

@@ -13,4 +13,5 @@ pub mod profile;
 pub mod sources;
 
 pub use cursor::{Malformed, put_uleb};
+pub mod stack;
 pub mod stamp;

@@ -53,6 +53,9 @@ pub struct Instrumentation {
     pub filter: Filter,
     /// The GPU targets for a command line that names none.
     pub targets: Vec<String>,
+    pub stack: bool,
+    /// A digest of the user's Instrumentor configuration and hooks.
+    pub hooks: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +114,8 @@ mod tests {
                     mcdc: true,
                     filter: Filter { include: vec![pattern], exclude: Vec::new() },
                     targets: Vec::new(),
+                    stack: false,
+                    hooks: None,
                 },
             };
             let argument = stamp.to_argument().unwrap();

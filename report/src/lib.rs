@@ -9,6 +9,7 @@ pub mod input;
 pub mod merge;
 pub mod model;
 pub mod output;
+pub mod stack;
 pub mod text;
 
 pub use model::Report;

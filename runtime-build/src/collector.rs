@@ -4,15 +4,9 @@ use std::env::consts::ARCH;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use crate::{Sources, Toolchain, cache, worker};
-
-macro_rules! embed {
-    ($folder:literal: $($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../", $folder, "/", $name)))),*]
-    };
-}
 
 pub(crate) const SOURCES: Sources = embed!("host":
     "collector.h", "core.c", "device.c", "exits.c", "host.c", "image.c", "lifecycle.c",
@@ -126,19 +120,8 @@ pub fn preload_library(compiler: &Path) -> Result<PathBuf> {
     let entry = cache::entry(&cache::folder()?.join("preload"), "for", &key, |output| {
         let sources = worker::unpack(SOURCES)?;
         let options = ["-O2", "-fPIC", "-shared", "preload.c", "-o", PRELOAD];
-        let finished = worker::isolate(duct::cmd(compiler, options.iter().chain(&LIBRARIES)))
-            .dir(sources.path())
-            .stderr_to_stdout()
-            .stdout_capture()
-            .unchecked()
-            .run()
-            .with_context(|| format!("cannot run {}", compiler.display()))?;
-        ensure!(
-            finished.status.success(),
-            "cannot build the collector library with {}:\n{}",
-            compiler.display(),
-            String::from_utf8_lossy(&finished.stdout).trim_end()
-        );
+        let options = options.iter().chain(&LIBRARIES);
+        worker::compile(compiler, options, sources.path(), "the collector library")?;
         fs_err::copy(sources.path().join(PRELOAD), output.join(PRELOAD))?;
         Ok(())
     })?;

@@ -7,11 +7,7 @@ use anyhow::{Context, Result};
 use crate::{DeviceFeatures, Sources, Toolchain};
 
 pub(crate) const SCRIPT: &str = "hipcov.ld";
-pub(crate) const SOURCES: Sources = &[
-    ("CMakeLists.txt", include_str!("../device/CMakeLists.txt")),
-    ("profile.c", include_str!("../device/profile.c")),
-    ("bounds.ld", include_str!("../device/bounds.ld")),
-];
+pub(crate) const SOURCES: Sources = embed!("device": "CMakeLists.txt", "bounds.ld", "profile.c");
 
 pub(crate) fn build(toolchain: &Toolchain, sources: &Path, output: &Path) -> Result<()> {
     let features = &toolchain.features;

@@ -20,8 +20,6 @@ const FRONTEND_FLAGS: &str =
 pub struct Features {
     /// The first line of `--version`.
     pub version: String,
-    /// The host's target triple.
-    pub triple: String,
     /// The version of the raw profiles that its data records belong in.
     pub raw_version: u32,
     /// It has single-byte counters.
@@ -30,6 +28,8 @@ pub struct Features {
     pub mcdc: bool,
     /// It can map code in system headers.
     pub system_headers: bool,
+    /// It has the Instrumentor pass.
+    pub instrumentor: bool,
     /// Absent if it cannot instrument AMDGPU code.
     pub device: Option<DeviceFeatures>,
 }
@@ -138,10 +138,7 @@ impl Features {
 
         let banner = prober.output(&["--version"])?.unwrap_or_default();
         let version = banner.lines().find(|line| line.contains("clang version"));
-        let triple = banner
-            .lines()
-            .find_map(|line| line.strip_prefix("Target: "));
-        let (version, triple) = version.zip(triple).with_context(|| {
+        let version = version.with_context(|| {
             format!("{name} is not clang; set HIPCOV_CLANG to the clang that builds your HIP code")
         })?;
         let raw_version = prober.raw_version()?.with_context(|| {
@@ -157,11 +154,13 @@ impl Features {
         let system_headers = prober.host_ir("-mllvm -system-headers-coverage")?;
         Ok(Self {
             version: version.to_owned(),
-            triple: triple.to_owned(),
             raw_version,
             hit_mode: bytes.contains("store i8 0, ptr @__profc_"),
             mcdc: prober.host_ir("-fcoverage-mcdc")?.contains("atomicrmw or"),
             system_headers: !system_headers.is_empty(),
+            instrumentor: prober
+                .host_ir("-mllvm -enable-instrumentor")?
+                .contains("@__instrumentor_"),
             device: prober.device()?,
         })
     }

@@ -1,9 +1,17 @@
 //! Learns what a compiler can do, and builds and caches hipcov's runtimes with it.
 
+/// The [`Sources`] with these names in a folder of this crate.
+macro_rules! embed {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name)))),*]
+    };
+}
+
 pub mod cache;
 pub mod collector;
 mod device;
 mod features;
+pub mod instrumentor;
 mod worker;
 
 use std::path::{Path, PathBuf};

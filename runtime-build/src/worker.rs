@@ -71,19 +71,32 @@ pub(crate) fn run(job: Job, clang: &Path, sources: Sources, output: &Path) -> Re
     let folder = unpack(sources)?;
     let program = env::current_exe().context("cannot find hipcov's own program")?;
     let worker = duct::cmd!(program, REQUEST, job.name(), clang, folder.path(), output);
-    let finished = isolate(worker)
-        .env("HIPCOV_CACHE_DIR", crate::cache::folder()?)
-        .dir(folder.path())
-        .stderr_to_stdout()
-        .stdout_capture()
-        .unchecked()
-        .run()?;
+    let worker = worker.env("HIPCOV_CACHE_DIR", crate::cache::folder()?);
+    let what = format!("the {} runtime", job.name());
+    run_quietly(worker.dir(folder.path()), &what, clang)
+}
+
+/// Runs a compiler in `folder`, to build `what`.
+pub(crate) fn compile(
+    compiler: &Path,
+    arguments: impl IntoIterator<Item: Into<OsString>>,
+    folder: &Path,
+    what: &str,
+) -> Result<()> {
+    run_quietly(duct::cmd(compiler, arguments).dir(folder), what, compiler)
+}
+
+/// What the command prints is shown only if it fails.
+fn run_quietly(command: duct::Expression, what: &str, compiler: &Path) -> Result<()> {
+    let failure = || format!("cannot build {what} with {}", compiler.display());
+    let command = isolate(command).stderr_to_stdout().stdout_capture();
+    let finished = command.unchecked().run().with_context(failure)?;
+    let output = String::from_utf8_lossy(&finished.stdout);
     ensure!(
         finished.status.success(),
-        "cannot build the {} runtime with {}:\n{}",
-        job.name(),
-        clang.display(),
-        String::from_utf8_lossy(&finished.stdout).trim_end()
+        "{}:\n{}",
+        failure(),
+        output.trim_end()
     );
     Ok(())
 }

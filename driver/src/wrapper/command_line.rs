@@ -210,6 +210,23 @@ impl CommandLine {
         self.sources().any(|(_, language)| language == wanted)
     }
 
+    /// The GPU targets that the command names.
+    pub fn targets(&self) -> Vec<String> {
+        let joined = [
+            "--offload-arch=",
+            "--amdgpu-target=",
+            "--cuda-gpu-arch=",
+            "--offload=",
+        ];
+        let lists = self
+            .values(&["--offload-arch"], &joined)
+            .filter_map(OsStr::to_str);
+        lists
+            .flat_map(|list| list.split(','))
+            .map(str::to_owned)
+            .collect()
+    }
+
     pub fn has_relocatable_device_code(&self) -> bool {
         let (on, off) = (
             ["-fgpu-rdc", "-fcuda-rdc"],

@@ -7,6 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use hipcov_formats::filter;
 use hipcov_formats::stamp::{Mode, Sides, Stamp};
 use hipcov_runtime_build::collector::{self, Link};
+use hipcov_runtime_build::instrumentor::{self, Additions, DeviceRequest, Request};
 use hipcov_runtime_build::{DeviceFeatures, Features, Toolchain, cache};
 
 use super::command_line::{CommandLine, Language};
@@ -17,6 +18,7 @@ use crate::settings::{self, Settings};
 pub trait Store {
     fn device_script(&self) -> Result<PathBuf>;
     fn collector(&self, link: Link) -> Result<Vec<OsString>>;
+    fn instrumentor(&self, request: &Request) -> Result<Additions>;
     fn file(&self, extension: &str, contents: &[u8]) -> Result<PathBuf>;
 }
 
@@ -27,6 +29,10 @@ impl Store for Toolchain {
 
     fn collector(&self, link: Link) -> Result<Vec<OsString>> {
         collector::link_arguments(self, link)
+    }
+
+    fn instrumentor(&self, request: &Request) -> Result<Additions> {
+        instrumentor::prepare(self, request)
     }
 
     fn file(&self, extension: &str, contents: &[u8]) -> Result<PathBuf> {
@@ -71,9 +77,7 @@ pub fn joined(option: &str, value: impl AsRef<OsStr>) -> OsString {
 
 /// SPIR-V is compiled on the machine that runs it, where no device runtime can be linked in.
 pub fn targets_spirv(line: &CommandLine) -> bool {
-    let targets = line.0.iter().filter(|option| option.is(options::TARGETS));
-    let mut words = targets.flat_map(|option| option.words());
-    words.any(|word| word.to_string_lossy().contains("spirv"))
+    line.targets().iter().any(|target| target.contains("spirv"))
 }
 
 impl Context<'_> {
@@ -98,10 +102,13 @@ impl Context<'_> {
         let host = wanted.side != Sides::Device;
         let device = self.device(line)?.filter(|_| line.compiles(Language::Hip));
         let mut words = Words::default();
-        if let Some(file) = &self.settings.file
-            && line.has(options::DEPENDENCY_FILE)
-        {
-            words.add_through("-Xclang", [joined("-fdepfile-entry=", file)]);
+        let additions = self.instrumentor(line)?;
+        if line.has(options::DEPENDENCY_FILE) {
+            let files = self.settings.file.iter().chain(&additions.dependencies);
+            words.add_through(
+                "-Xclang",
+                files.map(|file| joined("-fdepfile-entry=", file)),
+            );
         }
         if !host && device.is_none() {
             return Ok(words);
@@ -124,7 +131,7 @@ impl Context<'_> {
                 .chain(counting.0.clone())
         };
         let offloads = line.compiles(Language::Hip)
-            || line.has(options::TARGETS)
+            || !line.targets().is_empty()
             || line.has(&["-fopenmp-targets=*"]);
         match device {
             None if offloads => words.add_through("-Xarch_host", for_driver()),
@@ -150,11 +157,49 @@ impl Context<'_> {
         if self.features.system_headers && self.includes_system_headers(line) {
             words.add_llvm_option("-system-headers-coverage");
         }
+        if !additions.configs.is_empty() {
+            words.add_llvm_option("-enable-instrumentor");
+            // Otherwise the compiler drops the work-item IDs that hooks need, before it adds those.
+            words.add(device.map(|_| "-foffload-lto"));
+        }
+        for config in additions.configs {
+            words.add_llvm_option(joined("-instrumentor-read-config-files=", config));
+        }
         // Static functions are told apart by this name, which is otherwise the file's base name.
         if let Some(source) = self.only_source(line) {
             words.add_through("-Xclang", ["-main-file-name".into(), source]);
         }
         Ok(words)
+    }
+
+    /// What stack mode and the user's hooks add, if either is on.
+    fn instrumentor(&self, line: &CommandLine) -> Result<Additions> {
+        let (wanted, hooks) = (&self.settings.instrumentation, self.settings.hooks.as_ref());
+        if !wanted.stack && hooks.is_none() {
+            return Ok(Additions::default());
+        }
+        let device = self.device(line)?.map(|_| {
+            let named = line.targets();
+            let shared = line
+                .0
+                .iter()
+                .filter(|option| option.is(options::DEVICE_ABI));
+            DeviceRequest {
+                targets: if named.is_empty() {
+                    wanted.targets.clone()
+                } else {
+                    named
+                },
+                options: CommandLine(shared.cloned().collect()).words(),
+            }
+        });
+        let (stack, host) = (wanted.stack, wanted.side != Sides::Device);
+        self.store.instrumentor(&Request {
+            stack,
+            hooks,
+            host,
+            device,
+        })
     }
 
     fn profile_list(&self, text: &str) -> Result<OsString> {
@@ -213,7 +258,7 @@ impl Context<'_> {
     /// The configured GPU targets, if the command names none.
     pub fn targets(&self, line: &CommandLine) -> Words {
         let mut words = Words::default();
-        if line.may_link_device_code() && !line.has(options::TARGETS) {
+        if line.may_link_device_code() && line.targets().is_empty() {
             let targets = self.settings.instrumentation.targets.iter();
             words.add(targets.map(|target| joined("--offload-arch=", target)));
         }
@@ -253,6 +298,7 @@ impl Context<'_> {
             "-Xoffload-linker",
             options.into_iter().chain([script.into()]),
         );
+        words.add(self.instrumentor(line)?.device_link);
         Ok(words)
     }
 
@@ -263,6 +309,7 @@ impl Context<'_> {
         if words.0.iter().all(|word| given.contains(word)) {
             return Ok(Words::default());
         }
+        words.add(self.instrumentor(line)?.host_link);
         let chosen = given
             .iter()
             .rev()

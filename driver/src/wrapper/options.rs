@@ -35,8 +35,12 @@ pub const NOT_DEVICE_ONLY: &[&str] = &[
     "--offload-host-only",
 ];
 
-/// Options that name GPU targets.
-pub const TARGETS: &[&str] = &["--amdgpu-target=*", "--cuda-gpu-arch=*", "--offload-arch*", "--offload=*"];
+/// Options that all device code in one link must agree on.
+pub const DEVICE_ABI: &[&str] = &[
+    "--hip-device-lib*", "--hip-path=*", "--no-offload-inc", "--no-offloadlib", "--rocm-*",
+    "-mcode-object-version=*", "-mcumode", "-mno-cumode", "-mno-wavefrontsize64",
+    "-mprintf-kind=*", "-mwavefrontsize64", "-nogpuinc", "-nogpulib",
+];
 
 /// Options that ask for a dependency file.
 pub const DEPENDENCY_FILE: &[&str] = &["--write-*", "-MD", "-MMD", "-Wp,-MD,*", "-Wp,-MMD,*"];

@@ -113,6 +113,7 @@ pub struct Route {
 pub fn plan(line: &CommandLine, context: &Context, route: Route) -> Result<Plan> {
     let mut plan = Plan::default();
     let mut added = context.targets(line);
+    let mut counting = Words::default();
     let mut line = line.clone();
     let is_stamped = line.has(&["-frandom-seed=hipcov*"]);
     if !is_stamped {
@@ -126,18 +127,21 @@ pub fn plan(line: &CommandLine, context: &Context, route: Route) -> Result<Plan>
             .sources()
             .any(|(_, language)| language != Language::Other)
     {
-        let compile = context.compile(&line)?.0;
-        if route.through_cache && !compile.is_empty() {
-            // Caches refuse or mangle -Xclang and -Xarch options, but pass a file of them whole.
-            let file = context.store.file("cfg", &response::join(&compile))?;
-            added.add([joined("--config=", file)]);
-        } else {
-            added.add(compile);
-        }
+        counting.add(context.compile(&line)?.0);
         added.add(context.stamp(&line)?.0);
     }
-    added.add(context.device_link(&line)?.0);
+    counting.add(context.device_link(&line)?.0);
+    if route.through_cache && !line.links() && !counting.0.is_empty() {
+        // Caches refuse or mangle options that start with -X, but pass a file of them whole.
+        let file = context.store.file("cfg", &response::join(&counting.0))?;
+        added.add([joined("--config=", file)]);
+    } else {
+        added.add(counting.0);
+    }
     if line.links_finally() {
+        // From 18 on, clang infers this and links the HIP runtime.
+        let lacks_hip_link = line.compiles(Language::Hip) && !line.has(&["--hip-link"]);
+        added.add(lacks_hip_link.then_some("--hip-link"));
         added.add(context.host_link(&line, true)?.0);
     }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use hipcov_formats::filter::{self, Filter};
 
 /// Instruments nothing. Function rules win over the file rules of any other list.
-pub const NOTHING: &str = "[clang]\nfun:*=skip\ndefault:skip\n";
+pub const NOTHING: &str = "[clang]\nfunction:*=skip\ndefault:skip\n";
 
 /// The list for a compiler that runs in `folder`.
 pub fn text(filter: &Filter, folder: Option<&Path>) -> String {
@@ -18,7 +18,7 @@ pub fn text(filter: &Filter, folder: Option<&Path>) -> String {
             .iter()
             .flat_map(|pattern| spellings(pattern, folder));
         for spelling in BTreeSet::from_iter(spellings) {
-            text += &format!("src:{spelling}{category}\n");
+            text += &format!("source:{spelling}{category}\n");
         }
     }
     let default = if filter.include.is_empty() {
@@ -77,14 +77,14 @@ mod tests {
             exclude: vec!["/p/build/a=b.h".into()],
         };
         let expected = "[clang]
-src:/p/src/*
-src:[.][.]/[.][.]/p/src/*
-src:[.][.]/src/*
-src:/p/build/a[^/]b[.]h=skip
-src:[.]/a[^/]b[.]h=skip
-src:[.][.]/[.][.]/p/build/a[^/]b[.]h=skip
-src:[.][.]/build/a[^/]b[.]h=skip
-src:a[^/]b[.]h=skip
+source:/p/src/*
+source:[.][.]/[.][.]/p/src/*
+source:[.][.]/src/*
+source:/p/build/a[^/]b[.]h=skip
+source:[.]/a[^/]b[.]h=skip
+source:[.][.]/[.][.]/p/build/a[^/]b[.]h=skip
+source:[.][.]/build/a[^/]b[.]h=skip
+source:a[^/]b[.]h=skip
 default:skip
 ";
         assert_eq!(text(&filter, Some("/p/build".as_ref())), expected);

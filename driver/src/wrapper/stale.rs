@@ -83,6 +83,8 @@ fn differences(old: &Instrumentation, new: &Instrumentation) -> Vec<&'static str
         mcdc,
         filter,
         targets,
+        stack,
+        hooks,
     } = old;
     let changes = [
         ("mode", *mode != new.mode),
@@ -91,6 +93,11 @@ fn differences(old: &Instrumentation, new: &Instrumentation) -> Vec<&'static str
         ("include", filter.include != new.filter.include),
         ("exclude", filter.exclude != new.filter.exclude),
         ("targets", *targets != new.targets),
+        ("stack", *stack != new.stack),
+        (
+            "instrumentor_config or instrumentor_hooks",
+            *hooks != new.hooks,
+        ),
     ];
     changes
         .into_iter()

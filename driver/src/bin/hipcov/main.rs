@@ -11,6 +11,7 @@ mod package_files;
 mod report;
 mod run;
 mod runtime;
+mod stack;
 mod test;
 mod wrap;
 
@@ -30,6 +31,7 @@ enum Command {
     Run(run::Args),
     Clean(clean::Args),
     Doctor(doctor::Args),
+    Stack(stack::Args),
     Wrap(wrap::Args),
     Flags(flags::Args),
     Extract(extract::Args),
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Clean(args) => clean::run(args),
+        Command::Stack(args) => stack::run(args),
         Command::Wrap(args) => wrap::run(args),
         Command::Flags(args) => flags::run(args),
         Command::Extract(args) => extract::run(args),

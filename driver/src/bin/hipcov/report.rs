@@ -2,8 +2,8 @@
 
 mod gates;
 mod git;
-mod outputs;
-mod sidecars;
+pub mod outputs;
+pub mod sidecars;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -41,6 +41,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let toolchain = compiler.resolve(&Settings::load()?)?.toolchain()?;
     let device = toolchain.device_script()?.with_file_name("");
     let collector = toolchain.collector_folder()?;
+    hipcov_runtime_build::collector::preload_library(toolchain.clang())?;
     hipcov::print(format!(
         "compiler:       {} ({})\ndevice runtime: {}\nhost collector: {}\n",
         toolchain.clang().display(),

@@ -1,7 +1,7 @@
 //! The summary for a terminal.
 
 pub mod annotated;
-mod table;
+pub(crate) mod table;
 
 use std::io::{self, Write};
 

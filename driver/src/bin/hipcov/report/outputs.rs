@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 
 type Writer = fn(&mut dyn Write, &Report) -> io::Result<()>;
 
-const STDOUT: &str = "-";
+pub const STDOUT: &str = "-";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Outputs (a FILE of - is standard output, in place of the summary)")]
@@ -97,7 +97,7 @@ impl Outputs {
 }
 
 /// A log has no edge, unless COLUMNS gives it one.
-fn window_width() -> usize {
+pub fn window_width() -> usize {
     let asked = std::env::var("COLUMNS")
         .ok()
         .and_then(|text| text.parse().ok())

@@ -24,17 +24,23 @@ pub struct Found {
 }
 
 impl Found {
+    /// The sidecars that `paths` stand for, with no regard to any run.
+    pub fn at(paths: &[PathBuf]) -> Result<Self> {
+        let mut found = Self::default();
+        paths.iter().try_for_each(|path| found.add_path(path))?;
+        Ok(found)
+    }
+
     pub fn new(
         paths: &[PathBuf],
         program: Option<&Path>,
         data: &DataFolder,
         counts: &Counts,
     ) -> Result<Self> {
-        let mut found = Self::default();
+        let mut found = Self::at(paths)?;
         if paths.is_empty() {
             found.add_by_default(program, data, counts);
         } else {
-            paths.iter().try_for_each(|path| found.add_path(path))?;
             let covered: BTreeSet<&str> =
                 found.sidecars.iter().flat_map(Sidecar::build_ids).collect();
             if counts.builds().any(|id| !covered.contains(id))
