@@ -82,7 +82,8 @@ static void boxes() {
   const size_t side = 8;
   Bytes source = pattern(side * side * side);
   unsigned char *pinned;
-  HIP(hipHostMalloc(&pinned, source.size()));
+  // HIP 5 wants room for the offset twice.
+  HIP(hipHostMalloc(&pinned, 2 * source.size()));
   memcpy(pinned, source.data(), source.size());
   hipMemcpy3DParms copy = {};
   HIP(hipMalloc3D(&copy.dstPtr, make_hipExtent(4, 3, 2)));

@@ -70,13 +70,9 @@ fn kernels_print_allocate_and_recurse() {
 #[test]
 fn a_forked_child_can_exit_but_not_launch() {
     for project in [&*HIP_6, &*HIP_5] {
-        assert_cases_pass(
-            project,
-            "gfx1101",
-            "./streams",
-            "child_exits child_launches",
-        )
-        .assert_stderr_has("kernel append(int*, int) was launched in a forked child");
+        let cases = "child_exits child_launches child_exits_after_printf";
+        assert_cases_pass(project, "gfx1101", "./streams", cases)
+            .assert_stderr_has("kernel append(int*, int) was launched in a forked child");
     }
 }
 

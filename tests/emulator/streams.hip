@@ -174,11 +174,9 @@ static void idle() {
     getrusage(RUSAGE_SELF, &usage);
     return usage.ru_nvcsw + usage.ru_nivcsw;
   };
-  auto cpu_before = [&] {
-    check_launch();
-    usleep(100'000);
-    return clock();
-  }();
+  check_launch();
+  usleep(100'000);
+  clock_t cpu_before = clock();
   long switches_before = switches();
   usleep(300'000);
   CHECK(switches() - switches_before < 20);

@@ -5,11 +5,14 @@
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
-use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{MutexGuard, Once};
+use std::time::Duration;
 
 use crate::runtime::{Runtime, State};
-use crate::{copy, handlers, queue};
+use crate::{copy, handlers, process, queue};
+
+const EXIT_CPU_LIMIT: Duration = Duration::from_secs(1);
 
 static IN_CHILD: AtomicBool = AtomicBool::new(false);
 static THREADS_MISSING: AtomicBool = AtomicBool::new(false);
@@ -42,6 +45,30 @@ pub fn restart_threads() {
         handlers::restart(runtime);
         queue::restart(runtime);
         copy::restart(runtime);
+    }
+}
+
+/// HIP has started the thread that serves `printf` and `malloc`. At exit, HIP 6 spins until that
+/// thread answers, which in a child it never does.
+pub fn note_hostcall_thread() {
+    unsafe extern "C" {
+        fn on_exit(hook: extern "C" fn(i32, usize), data: usize) -> i32;
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: this library is never unloaded, so the hook stays valid.
+    REGISTERED.call_once(|| _ = unsafe { on_exit(limit_exit_time, 0) });
+}
+
+extern "C" fn limit_exit_time(status: i32, _: usize) {
+    if in_child() {
+        let start = process::cpu_time();
+        process::spawn("hipcov-exit", move || {
+            while process::cpu_time() - start < EXIT_CPU_LIMIT {
+                std::thread::sleep(EXIT_CPU_LIMIT / 20);
+            }
+            process::say("ended a forked child whose exit waits for a thread of its parent's HIP");
+            process::exit_now(status)
+        });
     }
 }
 

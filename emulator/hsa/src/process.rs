@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 /// Ticks of [`now`] in a second.
 pub const CLOCK_FREQUENCY: u64 = 1_000_000_000;
@@ -36,11 +37,17 @@ pub fn abort(message: impl Display) -> ! {
 /// Ends a program that cannot run as it was set up. Exit hooks are skipped, because HIP's would
 /// wait for the start-up that this is called from.
 pub fn refuse(message: impl Display) -> ! {
-    // SAFETY: a null stream means every stream.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
     say(format_args!("error: {message}"));
-    // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(2) }
+    exit_now(2)
+}
+
+/// Flushes the program's output, but runs no more of its exit hooks.
+pub fn exit_now(status: i32) -> ! {
+    // SAFETY: a null stream means every stream.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(status)
+    }
 }
 
 pub fn at_exit(hook: extern "C" fn()) {
@@ -49,13 +56,21 @@ pub fn at_exit(hook: extern "C" fn()) {
 }
 
 pub fn now() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC).as_nanos() as u64
+}
+
+pub fn cpu_time() -> Duration {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = libc::timespec {
         tv_sec: 0,
         tv_nsec: 0,
     };
     // SAFETY: `time` is valid for writing.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * CLOCK_FREQUENCY + time.tv_nsec as u64
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 pub fn page_size() -> u64 {

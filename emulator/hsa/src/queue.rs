@@ -238,8 +238,9 @@ impl Queue {
         let [kind, _, vendor_kind, ..] = packet[0].to_le_bytes();
         match (kind, vendor_kind) {
             (KERNEL_DISPATCH, _) => dispatch::run(runtime, self, index, packet),
-            (BARRIER_AND, _) => dependencies()
-                .try_for_each(|signal| self.wait(&signal, |value| Condition::ZERO.holds(value))),
+            (BARRIER_AND, _) => {
+                dependencies().try_for_each(|signal| self.wait(&signal, |value| value == 0))
+            }
             (BARRIER_OR, _) => {
                 while dependencies().all(|signal| signal.load() != 0) {
                     self.wait(self.doorbell, |_| true)?;

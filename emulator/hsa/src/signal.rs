@@ -48,16 +48,15 @@ pub struct Condition {
 }
 
 impl Condition {
-    pub const ZERO: Self = Self {
-        comparison: 0,
-        operand: 0,
-    };
+    const EQUAL: u32 = 0;
+    pub const NOT_EQUAL: u32 = 1;
+    const LESS: u32 = 2;
 
     pub fn holds(self, value: i64) -> bool {
         match self.comparison {
-            0 => value == self.operand,
-            1 => value != self.operand,
-            2 => value < self.operand,
+            Self::EQUAL => value == self.operand,
+            Self::NOT_EQUAL => value != self.operand,
+            Self::LESS => value < self.operand,
             _ => value >= self.operand,
         }
     }

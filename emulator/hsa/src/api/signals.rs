@@ -71,6 +71,10 @@ export_as! {
 export_as! {
     hsa_signal_wait_relaxed hsa_signal_wait_scacquire hsa_signal_wait_acquire:
     fn(signal: &Signal, comparison: u32, operand: i64, nanoseconds: u64, _spin: u32) -> i64 {
+        // No other part of HIP waits for a mere change.
+        if comparison == Condition::NOT_EQUAL {
+            fork::note_hostcall_thread();
+        }
         let limit = (nanoseconds != u64::MAX).then(|| Duration::from_nanos(nanoseconds));
         signal.wait(limit, |value| Condition { comparison, operand }.holds(value))
     }
