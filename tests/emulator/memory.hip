@@ -62,7 +62,7 @@ static void fills() {
 static void rectangles() {
   for (size_t width : {37, 64}) {
     const size_t height = 9;
-    Bytes source = pattern(width * height), result(source.size());
+    Bytes source = pattern(width * height);
     void *first, *second;
     size_t pitch;
     HIP(hipMallocPitch(&first, &pitch, width, height));
@@ -71,23 +71,21 @@ static void rectangles() {
     HIP(hipMemcpy2D(first, pitch, source.data(), width, width, height, hipMemcpyHostToDevice));
     HIP(hipMemcpy2D(second, pitch, first, pitch, width, height, hipMemcpyDeviceToDevice));
     HIP(hipMemset2D(second, pitch, 0xee, 5, 3));
-    HIP(hipMemcpy2D(result.data(), width, second, pitch, width, height, hipMemcpyDeviceToHost));
+    unsigned char *pinned;
+    HIP(hipHostMalloc(&pinned, source.size()));
+    HIP(hipMemcpy2D(pinned, width, second, pitch, width, height, hipMemcpyDeviceToHost));
     for (size_t row = 0; row < 3; row++)
       memset(&source[row * width], 0xee, 5);
-    CHECK(result == source);
+    CHECK(Bytes(pinned, pinned + source.size()) == source);
   }
 }
 
 static void boxes() {
   const size_t side = 8;
   Bytes source = pattern(side * side * side);
-  unsigned char *pinned;
-  // HIP 5 wants room for the offset twice.
-  HIP(hipHostMalloc(&pinned, 2 * source.size()));
-  memcpy(pinned, source.data(), source.size());
   hipMemcpy3DParms copy = {};
   HIP(hipMalloc3D(&copy.dstPtr, make_hipExtent(4, 3, 2)));
-  copy.srcPtr = make_hipPitchedPtr(pinned, side, side, side);
+  copy.srcPtr = make_hipPitchedPtr(source.data(), side, side, side);
   copy.srcPos = make_hipPos(4, 2, 1);
   copy.extent = make_hipExtent(4, 3, 2);
   copy.kind = hipMemcpyHostToDevice;
