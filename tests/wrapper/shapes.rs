@@ -97,7 +97,7 @@ shapes! {
             clang -x c - -c -flto --target=amdgcn-amd-amdhsa -nogpulib -o theirs.bc
         llvm-ar rc llvm/lib/clang/23/lib/amdgcn-amd-amdhsa/libclang_rt.profile.a theirs.bc
         export HIPCOV_CLANG=$PWD/llvm/bin/clang++ HIPCOV_CACHE_DIR=$PWD/cache
-        $CXX -O2 $SOURCES -o app -v 2>&1 | grep 'ld.lld.*amdgcn-amd-amdhsa/libclang_rt.profile.a'"#;
+        $CXX -O2 $SOURCES -o app -v -Xoffload-linker --verbose 2>&1 | grep 'ld.lld.*amdgcn-amd-amdhsa/libclang_rt.profile.a'"#;
 }
 
 fn collected(linker: &str) -> String {
