@@ -115,3 +115,32 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Source<'_>>, Error> {
     }
     Ok(sources)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_named() {
+        assert!(matches!(
+            parse(&[MAGIC, &[2]].concat()),
+            Err(Error::Newer(2))
+        ));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_source_comes_back_whole_or_not_at_all(path: Vec<u8>, hash: u64, text: Vec<u8>, cut: prop::sample::Index) {
+            let source = Source { path: Path::new(OsStr::from_bytes(&path)), hash, text: (!text.is_empty()).then_some(&text) };
+            let mut bytes = header();
+            put(&mut bytes, &source);
+            prop_assert_eq!(parse(&bytes).unwrap(), [source]);
+            prop_assert!(parse(&bytes[..cut.index(bytes.len())]).unwrap_or_default().is_empty());
+        }
+    }
+}
