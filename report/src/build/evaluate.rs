@@ -20,6 +20,8 @@ pub struct Evaluator<'a> {
     pub only_kernels: bool,
     /// For each object.
     pub sums: Vec<Option<&'a Sums<'a>>>,
+    /// For each object, whether it may have run although it has no sums.
+    pub lost: Vec<bool>,
     /// For each target, the profiles that name no object and so match by function alone.
     pub loose_sums: Vec<Vec<&'a Sums<'a>>>,
     /// For each test, its place in the report's list.
@@ -43,6 +45,8 @@ pub struct PartKey {
 /// The sum over the instances of a shape that share a key.
 pub struct Part {
     pub key: PartKey,
+    /// The profile of one of them is missing.
+    pub lost: bool,
     /// For each region: its count, and for a branch the count of false.
     pub counts: Vec<[u64; 2]>,
     /// For each region, unless no test is named.
@@ -90,6 +94,7 @@ impl Evaluator<'_> {
             let part = parts
                 .entry(key)
                 .or_insert_with(|| evaluated.empty_part(key));
+            part.lost |= self.lost[used.object as usize];
             let entered_before = part.counts[evaluated.mapping.body()][0];
 
             let own = self.sums[used.object as usize].map(|sums| (sums, true));
@@ -182,6 +187,7 @@ impl Evaluated<'_> {
     pub fn empty_part(&self, key: PartKey) -> Part {
         Part {
             key,
+            lost: false,
             counts: vec![[0; 2]; self.mapping.regions.len()],
             tests: Vec::new(),
             executed: vec![BTreeSet::new(); self.decisions.len()],

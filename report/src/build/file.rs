@@ -46,8 +46,15 @@ impl FileBuilder<'_> {
             if self.is_hit_only(side) {
                 coverage.clamp();
             }
+            let is_lost =
+                |(_, part): Piece| part.lost && self.targets[part.key.target].side == side;
+            if coverage.lines.iter().all(|line| line.count == 0) && self.pieces().any(is_lost) {
+                file.without_data.push(side);
+            }
         }
-        file.cpu_only = cpu_only(&file);
+        if file.has_data(None) {
+            file.cpu_only = cpu_only(&file);
+        }
         file.summaries = [
             file.host.summary(),
             file.device.summary(),
@@ -63,6 +70,7 @@ impl FileBuilder<'_> {
         });
         let mut kernels = Vec::new();
         for (kernel, pieces) in group(own, |part| part.key.kernel) {
+            let lost = pieces.iter().any(|(_, part)| part.lost);
             let mut coverage = self.coverage(pieces);
             if self.is_hit_only(Side::Device) {
                 coverage.clamp();
@@ -78,7 +86,10 @@ impl FileBuilder<'_> {
             else {
                 continue;
             };
-            let (symbol, work_items) = (entry.symbol.clone(), entry.count);
+            let (symbol, work_items) = (
+                entry.symbol.clone(),
+                Some(entry.count).filter(|&count| count > 0 || !lost),
+            );
             // The definitions of the macros that it uses are not its lines.
             coverage
                 .lines

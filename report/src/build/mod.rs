@@ -14,11 +14,11 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use regex_lite::Regex;
 
-use crate::input::catalog::{Catalog, HOST};
+use crate::input::catalog::{Catalog, HOST, Object};
 use crate::input::counts::{Owner, Sums};
 use crate::input::sources::{FileId, SourceFile, Sources};
 use crate::input::{Changes, Counts, PathRules, Sidecar, begin_stage, serves};
-use crate::model::{File, Kernel, Measure, Problem, Report, Side, SourceState};
+use crate::model::{File, Kernel, Measure, Problem, Report, Side, SourceState, State};
 use crate::text::{counted, some_of};
 use evaluate::{Evaluated, Evaluator};
 use file::FileBuilder;
@@ -98,7 +98,18 @@ pub fn report(inputs: &Inputs, options: &Options, progress: &ProgressBar) -> Res
     };
     report.tests.sort();
 
+    let is_unknown = |side: Side| report.is_incomplete() && !states.has_data(side);
+    let unknown: Vec<Side> = Side::BOTH
+        .into_iter()
+        .filter(|&side| is_unknown(side))
+        .collect();
+    let is_lost = |object: &Object| {
+        let state = (catalog.targets[object.target].clone(), State::Lost);
+        unknown.contains(&catalog.side(object.target))
+            || report.binaries[object.sidecar].states.contains(&state)
+    };
     let evaluator = Evaluator {
+        lost: catalog.objects.iter().map(is_lost).collect(),
         catalog: &catalog,
         kernels: &kernels,
         only_kernels,
@@ -125,13 +136,11 @@ pub fn report(inputs: &Inputs, options: &Options, progress: &ProgressBar) -> Res
         progress,
     );
 
-    if report.is_incomplete() {
-        report.without_data = report
-            .sides()
-            .into_iter()
-            .filter(|&side| !states.has_data(side))
-            .collect();
-    }
+    report.without_data = report
+        .sides()
+        .into_iter()
+        .filter(|side| unknown.contains(side))
+        .collect();
     report.problems.extend(hit_mode_notes(&report));
     report.problems.sort();
     report.problems.dedup();

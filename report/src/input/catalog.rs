@@ -24,7 +24,8 @@ pub(crate) struct Object {
     /// An index into [`Catalog::targets`].
     pub target: usize,
     pub build_id: Option<String>,
-    sidecar: usize,
+    /// The first that holds it.
+    pub sidecar: usize,
     path: PathBuf,
     /// The name, offset and size of an archive member.
     member: Option<(String, u64, u64)>,

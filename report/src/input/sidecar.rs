@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use hipcov_formats::manifest::{self, Manifest};
 
+/// How the names of hidden folders and of CMake's trial builds begin.
+const PASSED_OVER: [&str; 4] = [".", "CMakeScratch", "CMakeTmp", "CompilerId"];
+
 #[derive(Debug, Clone)]
 pub struct Sidecar {
     pub folder: PathBuf,
@@ -35,8 +38,7 @@ impl Sidecar {
                 && folder.join(manifest::FILE_NAME).is_file()
     }
 
-    /// The sidecars at or below `folder`, in path order. Hidden folders, CMake's trial builds
-    /// and links to folders are passed over.
+    /// The sidecars at or below `folder`, in path order. Links to folders are not followed.
     pub fn search(folder: &Path) -> Vec<PathBuf> {
         let mut found = Vec::new();
         let mut walk = walkdir::WalkDir::new(folder)
@@ -50,7 +52,11 @@ impl Sidecar {
                 continue;
             };
             let name = entry.file_name().as_encoded_bytes();
-            if entry.depth() > 0 && (name.starts_with(b".") || name == b"CMakeFiles") {
+            if entry.depth() > 0
+                && PASSED_OVER
+                    .iter()
+                    .any(|start| name.starts_with(start.as_bytes()))
+            {
                 walk.skip_current_dir();
             } else if Self::is_at(entry.path()) {
                 found.push(

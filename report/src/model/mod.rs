@@ -101,9 +101,7 @@ impl Report {
 
     /// Whether the counts of one side, or of both, are known.
     pub fn has_data(&self, side: Option<Side>) -> bool {
-        side.map_or(self.without_data.is_empty(), |side| {
-            !self.without_data.contains(&side)
-        })
+        has_data(&self.without_data, side)
     }
 
     /// The folder that every path starts with, if they are all outside the root.
@@ -126,6 +124,8 @@ pub struct File {
     pub cpu_only: Vec<u32>,
     /// One for each of [`Report::targets`].
     pub by_target: Vec<Summary>,
+    /// Sides on which nothing is known to have run, and a profile is missing.
+    pub without_data: Vec<Side>,
     /// For the host, the device, and both.
     pub(crate) summaries: [Summary; 3],
 }
@@ -163,10 +163,20 @@ impl File {
         }
     }
 
+    pub fn has_data(&self, side: Option<Side>) -> bool {
+        has_data(&self.without_data, side)
+    }
+
     /// For one side, or for both.
     pub fn summary(&self, side: Option<Side>) -> Summary {
         self.summaries[side.map_or(2, |side| side as usize)]
     }
+}
+
+fn has_data(without_data: &[Side], side: Option<Side>) -> bool {
+    side.map_or(without_data.is_empty(), |side| {
+        !without_data.contains(&side)
+    })
 }
 
 /// The host, or one GPU architecture.
@@ -238,13 +248,17 @@ pub struct Kernel {
     /// An index into [`Report::files`].
     pub file: usize,
     pub span: Span,
-    /// Over all launches. In hit mode, 1 if it was launched.
-    pub work_items: u64,
+    /// Over all launches; in hit mode, 1 for any. `None` if a lost profile may hide a launch.
+    pub work_items: Option<u64>,
     /// Of its body and the lambdas in it.
     pub summary: Summary,
 }
 
 impl Kernel {
+    pub fn was_launched(&self) -> bool {
+        self.work_items > Some(0)
+    }
+
     pub fn name(&self) -> String {
         text::demangle(&self.symbol)
     }

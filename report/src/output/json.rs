@@ -52,8 +52,8 @@ fn head(report: &Report) -> [(&'static str, Value); 9] {
             "symbol": *kernel.symbol,
             "file": report.files[kernel.file].path,
             "line": kernel.span.start.line,
-            "launched": kernel.work_items > 0,
-            "work_items": (!report.is_hit_only(Side::Device)).then_some(kernel.work_items),
+            "launched": kernel.work_items.map(|count| count > 0),
+            "work_items": kernel.work_items.filter(|_| !report.is_hit_only(Side::Device)),
             "summary": summary(kernel.summary),
         })
     });
@@ -66,7 +66,10 @@ fn head(report: &Report) -> [(&'static str, Value); 9] {
         ("diff", report.diff.clone().into()),
         ("complete", (!report.is_incomplete()).into()),
         ("problems", problems.collect()),
-        ("summary", summaries(report, |side| report.total(side))),
+        (
+            "summary",
+            summaries(&report.without_data, |side| report.total(side)),
+        ),
         ("targets", targets.collect()),
         ("binaries", binaries.collect()),
         ("kernels", kernels.collect()),
@@ -81,8 +84,8 @@ fn summary(summary: Summary) -> Value {
         .collect()
 }
 
-fn summaries(report: &Report, of: impl Fn(Option<Side>) -> Summary) -> Value {
-    let side = |side: Side| (!report.without_data.contains(&side)).then(|| summary(of(Some(side))));
+fn summaries(without_data: &[Side], of: impl Fn(Option<Side>) -> Summary) -> Value {
+    let side = |side: Side| (!without_data.contains(&side)).then(|| summary(of(Some(side))));
     json!({"combined": summary(of(None)), "device": side(Side::Device), "host": side(Side::Host)})
 }
 
@@ -107,7 +110,7 @@ impl<'a> FileJson<'a> {
         Self {
             path: &file.path,
             source: file.source.state.name(),
-            summary: summaries(report, |side| file.summary(side)),
+            summary: summaries(&file.without_data, |side| file.summary(side)),
             targets: targets
                 .map(|(target, of_target)| (&target.name, summary(*of_target)))
                 .collect(),

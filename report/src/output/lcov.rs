@@ -81,29 +81,26 @@ fn function_lines(coverage: &Coverage, functions: &[Function]) -> Option<(u32, u
     Some((lines.first()?.number, lines.last()?.number))
 }
 
-/// A line that ran must have a branch that was taken, which `} else if (x) {` need not have.
-/// Its branches join those of the nearest such line above, as a rule the `if` that they follow.
+/// A line must have run just if one of its branches was taken. That fails for a `case` that never
+/// matched, and for an `} else if (x) {` that was never reached. Such branches go to the nearest
+/// line above that suits them.
 fn write_branches(out: &mut Vec<u8>, coverage: &Coverage) -> io::Result<()> {
     let mut placed: Vec<(u32, &Branch)> = Vec::with_capacity(coverage.branches.len());
-    let mut last_taken = None;
-    for branches in coverage
-        .branches
-        .chunk_by(|a, b| a.place.line() == b.place.line())
-    {
-        let number = branches[0].place.line();
-        let taken = branches
-            .iter()
-            .flat_map(Branch::outcomes)
-            .any(|count| count > 0);
-        let agrees = coverage
-            .line(number)
-            .is_some_and(|line| (line.count > 0) == taken);
-        if agrees && taken {
-            last_taken = Some(number);
+    let (mut last_ran, mut last_taken) = (None, None);
+    for line in &coverage.lines {
+        let branches = coverage.branches_on(line.number);
+        if line.count > 0 {
+            last_ran = Some(line.number);
         }
-        if let Some(number) = if agrees { Some(number) } else { last_taken } {
-            placed.extend(branches.iter().map(|branch| (number, branch)));
-        }
+        let number = if Branch::tally(branches).covered > 0 {
+            last_taken = last_ran;
+            last_ran
+        } else if line.count > 0 {
+            last_taken
+        } else {
+            Some(line.number)
+        };
+        placed.extend(branches.iter().filter_map(|branch| Some((number?, branch))));
     }
     placed.sort_by_key(|(number, _)| *number);
     for on_line in placed.chunk_by(|a, b| a.0 == b.0) {

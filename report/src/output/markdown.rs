@@ -103,12 +103,16 @@ fn write_gaps(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     for file in files.iter().take(FILES_SHOWN) {
         write!(out, "| {} |", escaped(&file.path))?;
         for &side in &sides {
-            let gaps = some_of(file.side(side).missing_lines().iter().map(range_text));
-            write!(
-                out,
-                " {} | {gaps} |",
-                cell(Some(file.summary(Some(side)).lines()))
-            )?;
+            let lines = file
+                .has_data(Some(side))
+                .then(|| file.summary(Some(side)).lines());
+            let gaps = some_of(
+                lines
+                    .iter()
+                    .flat_map(|_| file.side(side).missing_lines())
+                    .map(|gap| range_text(&gap)),
+            );
+            write!(out, " {} | {gaps} |", cell(lines))?;
         }
         writeln!(out)?;
     }

@@ -16,7 +16,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::model::{Report, Side, State, Tally};
+use crate::model::{File, Report, Side, State, Tally};
 use crate::text::{counted, some_of};
 
 /// Writes a whole file or none of it, making its folder.
@@ -94,55 +94,62 @@ impl Grade {
 /// A count for people: a number, or a word in hit mode.
 fn count_text(report: &Report, side: Side, count: u64) -> String {
     match count {
-        _ if report.without_data.contains(&side) => "?".into(),
         0 if report.is_hit_only(side) => "miss".into(),
         _ if report.is_hit_only(side) => "hit".into(),
         _ => count.to_string(),
     }
 }
 
-fn work_items(report: &Report, count: u64) -> String {
+fn line_count_text(report: &Report, file: &File, side: Side, count: u64) -> String {
+    if file.has_data(Some(side)) {
+        count_text(report, side, count)
+    } else {
+        "?".into()
+    }
+}
+
+fn work_items(report: &Report, count: Option<u64>) -> String {
     match count {
-        0 if !report.without_data.contains(&Side::Device) => "never launched".into(),
-        _ => count_text(report, Side::Device, count),
+        None => "no data".into(),
+        Some(0) => "never launched".into(),
+        Some(count) => count_text(report, Side::Device, count),
     }
 }
 
 /// What the tables do not show, in sentences.
 fn findings(report: &Report) -> Vec<String> {
     let mut findings = Vec::new();
-    if !report.without_data.contains(&Side::Device) {
-        let idle: Vec<_> = report
-            .kernels
-            .iter()
-            .filter(|kernel| kernel.work_items == 0)
-            .collect();
-        if !idle.is_empty() {
-            let names = some_of(
-                idle.iter()
-                    .map(|kernel| std::fmt::from_fn(|f| f.write_str(&kernel.name()))),
-            );
-            findings.push(format!(
-                "{} of {} never launched: {names}",
-                idle.len(),
-                counted(report.kernels.len(), "kernel")
-            ));
-        }
-        let cpu_only: usize = report.files.iter().map(|file| file.cpu_only.len()).sum();
-        if cpu_only > 0 {
-            let folder = report.common_folder().len();
-            let places = report.files.iter().flat_map(|file| {
-                runs(&file.cpu_only)
-                    .into_iter()
-                    .map(move |run| format!("{}:{}", &file.path[folder..], range_text(&run)))
-            });
-            findings.push(format!(
-                "{} ran only on the CPU: {}",
-                counted(cpu_only, "__host__ __device__ line"),
-                some_of(places)
-            ));
-        }
+    let idle: Vec<_> = report
+        .kernels
+        .iter()
+        .filter(|kernel| kernel.work_items == Some(0))
+        .collect();
+    if !idle.is_empty() {
+        let names = some_of(
+            idle.iter()
+                .map(|kernel| std::fmt::from_fn(|f| f.write_str(&kernel.name()))),
+        );
+        findings.push(format!(
+            "{} of {} never launched: {names}",
+            idle.len(),
+            counted(report.kernels.len(), "kernel")
+        ));
     }
+    let cpu_only: usize = report.files.iter().map(|file| file.cpu_only.len()).sum();
+    if cpu_only > 0 {
+        let folder = report.common_folder().len();
+        let places = report.files.iter().flat_map(|file| {
+            runs(&file.cpu_only)
+                .into_iter()
+                .map(move |run| format!("{}:{}", &file.path[folder..], range_text(&run)))
+        });
+        findings.push(format!(
+            "{} ran only on the CPU: {}",
+            counted(cpu_only, "__host__ __device__ line"),
+            some_of(places)
+        ));
+    }
+
     let idle = report.binaries.iter().filter(|binary| {
         binary.states.iter().map(|(_, state)| *state).min() == Some(State::NotRun)
     });

@@ -2,6 +2,7 @@
 
 mod emulator;
 pub mod measure;
+mod report;
 mod sidecar;
 mod table;
 mod wrapper;
@@ -19,6 +20,7 @@ const AREAS: &[Area] = &[
     ("emulator", emulator::run),
     ("wrapper", wrapper::run),
     ("sidecar", sidecar::run),
+    ("report", report::run),
 ];
 
 #[derive(clap::Args)]

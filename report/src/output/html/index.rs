@@ -55,11 +55,7 @@ fn write_cards(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         );
         cards.push((title, known(side, report.total(Some(side)).lines())));
     }
-    let launched = report
-        .kernels
-        .iter()
-        .map(|kernel| kernel.work_items > 0)
-        .collect();
+    let launched = report.kernels.iter().map(Kernel::was_launched).collect();
     cards.push(("Kernels launched".into(), known(Side::Device, launched)));
     for measure in [Measure::Branches, Measure::Mcdc]
         .into_iter()
@@ -223,7 +219,11 @@ impl<'a> Tree<'a> {
     fn write_cells(&self, out: &mut dyn Write, files: &[File]) -> io::Result<()> {
         self.columns.iter().try_for_each(|&(_, side, measure)| {
             let summary: Summary = files.iter().map(|file| file.summary(side)).sum();
-            write_tally(out, self.report.has_data(side).then_some(summary[measure]))
+            write_tally(
+                out,
+                (self.report.has_data(side) && files.iter().any(|file| file.has_data(side)))
+                    .then_some(summary[measure]),
+            )
         })
     }
 }
@@ -262,7 +262,7 @@ fn write_kernels(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             write_kernel_cells(out, report, group, lines)?;
             continue;
         }
-        let launched = group.iter().filter(|kernel| kernel.work_items > 0).count();
+        let launched = group.iter().filter(|kernel| kernel.was_launched()).count();
         let template = Escaped(name.split('<').next().unwrap_or_default());
         write!(
             out,
@@ -272,7 +272,7 @@ fn write_kernels(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         write_kernel_cells(out, report, group, lines)?;
 
         let mut shown: Vec<&Kernel> = group.iter().collect();
-        shown.sort_by_key(|kernel| kernel.work_items > 0);
+        shown.sort_by_key(|kernel| kernel.was_launched());
         for kernel in shown.into_iter().take(INSTANTIATIONS_SHOWN) {
             let name = kernel.name();
             write!(
@@ -299,14 +299,20 @@ fn write_kernel_cells(
 ) -> io::Result<()> {
     let count = kernels
         .iter()
-        .fold(0u64, |sum, kernel| sum.saturating_add(kernel.work_items));
-    let class = if count == 0 { "number idle" } else { "number" };
+        .filter_map(|kernel| kernel.work_items)
+        .reduce(u64::saturating_add);
+    let class = if count == Some(0) {
+        "number idle"
+    } else {
+        "number"
+    };
     write!(
         out,
-        r#"<td class="{class}" data-value="{count}">{}"#,
+        r#"<td class="{class}" data-value="{}">{}"#,
+        count.unwrap_or(0),
         work_items(report, count)
     )?;
-    write_tally(out, report.has_data(Some(Side::Device)).then_some(lines))?;
+    write_tally(out, count.map(|_| lines))?;
     let (file, line) = (&report.files[kernels[0].file], kernels[0].span.start.line);
     let name = Escaped(file.path.rsplit('/').next().unwrap_or_default());
     write!(

@@ -103,7 +103,7 @@ fn write_tally(out: &mut dyn Write, tally: Option<Tally>) -> io::Result<()> {
         Some((_, None)) => write!(out, r#"<td class="tally none" data-value="101">–"#),
         Some((tally, Some(percent))) => write!(
             out,
-            r#"<td class="tally {}" data-value="{percent:.3}"><i style="--share:{percent:.0}%"></i><b>{}</b> <small>{tally}</small>"#,
+            r#"<td class="tally {}" data-value="{percent:.3}"><small>{tally}</small> <b>{}</b><i style="--share:{percent:.0}%"></i>"#,
             grade_class(tally),
             tally.percent_text(),
         ),

@@ -12,8 +12,8 @@ use super::{THEME_BUTTON, write_head, write_targets};
 use crate::model::{
     Branch, Coverage, Decision, File, Place, Report, Side, SourceState, Tally, TestSet,
 };
-use crate::output::count_text;
 use crate::output::markup::Escaped;
+use crate::output::{count_text, line_count_text};
 
 const LONGEST_EXCERPT: usize = 80;
 const VECTORS_SHOWN: usize = 32;
@@ -124,7 +124,7 @@ impl Page<'_> {
         };
         let count = coverage
             .line(number)
-            .filter(|_| report.has_data(Some(side)))
+            .filter(|_| file.has_data(Some(side)))
             .map(|line| line.count);
         let ran = count.is_some_and(|count| count > 0);
         let (branches, decisions) = if count.is_some() {
@@ -162,9 +162,11 @@ impl Page<'_> {
         )?;
         for &side in &self.sides {
             match file.side(side).line(number) {
-                Some(line) if line.count == 0 => {
-                    write!(out, "<td class=\"zero\">{}", count_text(report, side, 0))?
-                }
+                Some(line) if line.count == 0 => write!(
+                    out,
+                    "<td class=\"zero\">{}",
+                    line_count_text(report, file, side, 0)
+                )?,
                 Some(line) => write!(out, "<td>{}", count_text(report, side, line.count))?,
                 None => out.extend(b"<td>"),
             }
@@ -172,7 +174,7 @@ impl Page<'_> {
         out.extend(b"<td><td><code>");
         self.write_code(out, range, ran)?;
         out.extend(b"</code>");
-        if file.cpu_only.binary_search(&number).is_ok() && count.is_some() {
+        if file.cpu_only.binary_search(&number).is_ok() {
             out.extend(br#"<span class="tag">CPU only</span>"#);
         }
         if !branches.is_empty() {

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use console::style;
 
-use crate::model::{Branch, Coverage, File, Report, Side, SourceState, TestSet};
-use crate::output::count_text;
+use crate::model::{Branch, Coverage, File, Line, Report, Side, SourceState};
+use crate::output::line_count_text;
 use crate::text::{printable, some_of};
 
 pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
@@ -46,15 +46,14 @@ fn write_file(out: &mut Vec<u8>, report: &Report, sides: &[Side], file: &File) -
         .last()
         .map_or(0, |line| line.number)
         .max(lines.len() as u32);
-    let mut tests_above = TestSet::default();
+    let mut tests_above = None;
     for number in 1..=last {
         write!(out, "{}", style(format!("{number:>6}|")).dim())?;
-        let mut tests = TestSet::default();
         for &side in sides {
             let line = file.side(side).line(number);
             let cell = style(format!(
                 " {:>width$}",
-                line.map(|line| count_text(report, side, line.count))
+                line.map(|line| line_count_text(report, file, side, line.count))
                     .unwrap_or_default()
             ));
             let cell = if line.is_some_and(|line| line.count == 0) {
@@ -63,7 +62,6 @@ fn write_file(out: &mut Vec<u8>, report: &Report, sides: &[Side], file: &File) -
                 cell
             };
             write!(out, "{cell}{}", style("|").dim())?;
-            line.inspect(|line| tests.add(&line.tests));
         }
         let range = lines.get(number as usize - 1).cloned().unwrap_or_default();
         let range = range.start.max(file.source.hidden_prefix()).min(range.end)..range.end;
@@ -92,15 +90,15 @@ fn write_file(out: &mut Vec<u8>, report: &Report, sides: &[Side], file: &File) -
         if line.is_some_and(|line| line.count > 0) {
             remarks.extend(untaken(&combined, number));
         }
-        if !tests.is_empty() && tests != tests_above {
+        if let Some(Line { tests, .. }) =
+            line.filter(|line| !line.tests.is_empty() && Some(&line.tests) != tests_above)
+        {
             remarks.push(format!(
                 "tests: {}",
                 some_of(tests.iter().map(|test| printable(&report.tests[test])))
             ));
         }
-        if line.is_some() {
-            tests_above = tests;
-        }
+        tests_above = line.map(|line| &line.tests).or(tests_above);
         match remarks.as_slice() {
             [] => writeln!(out)?,
             _ => writeln!(

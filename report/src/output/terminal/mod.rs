@@ -83,15 +83,13 @@ impl Writer<'_> {
             .map(|file| printable(&file.path[folder.len()..]));
         let mut columns = vec![Column::left("File", names.chain(["Total".to_owned()]))];
         let column = |heading: String, side: Option<Side>, measure: Measure| {
-            let summaries = report
+            let files = report
                 .files
                 .iter()
-                .map(|file| file.summary(side))
-                .chain([report.total(side)]);
-            let has_data = report.has_data(side);
+                .map(|file| file.has_data(side).then(|| file.summary(side)));
             tally_column(
                 &heading,
-                summaries.map(|summary| has_data.then_some(summary)),
+                files.chain([report.has_data(side).then(|| report.total(side))]),
                 measure,
             )
         };
@@ -147,7 +145,7 @@ impl Writer<'_> {
     fn kernels(&mut self) -> io::Result<()> {
         let report = self.report;
         let kernels = &report.kernels;
-        let has_data = !report.without_data.contains(&Side::Device);
+
         let mut columns = vec![
             Column::left(
                 "Kernel",
@@ -163,7 +161,7 @@ impl Writer<'_> {
         for measure in [Measure::Lines, Measure::Regions, Measure::Branches] {
             let summaries = kernels
                 .iter()
-                .map(|kernel| has_data.then_some(kernel.summary));
+                .map(|kernel| kernel.work_items.map(|_| kernel.summary));
             columns.push(
                 tally_column(measure.title(), summaries, measure)
                     .expendable(2 * usize::from(measure != Measure::Lines)),
@@ -184,21 +182,19 @@ impl Writer<'_> {
 
     fn missing_lines(&mut self) -> io::Result<()> {
         let report = self.report;
-        for side in report
-            .sides()
-            .into_iter()
-            .filter(|side| !report.without_data.contains(side))
-        {
-            self.line_list(&format!("Uncovered {} lines", side.name()), |file| {
-                file.side(side).missing_lines()
-            })?;
+        for side in report.sides() {
+            let missing = |file: &File| {
+                if file.has_data(Some(side)) {
+                    file.side(side).missing_lines()
+                } else {
+                    Vec::new()
+                }
+            };
+            self.line_list(&format!("Uncovered {} lines", side.name()), missing)?;
         }
-        if report.without_data.is_empty() {
-            self.line_list("Lines that ran only on the CPU", |file| {
-                runs(&file.cpu_only)
-            })?;
-        }
-        Ok(())
+        self.line_list("Lines that ran only on the CPU", |file| {
+            runs(&file.cpu_only)
+        })
     }
 
     fn line_list(

@@ -1,0 +1,152 @@
+//! A bad file is named, the rest is reported, and no gate passes unless asked to.
+
+use hipcov_tests::{Counts, Project};
+
+use crate::{PICK, copy_of_pick, host_program};
+
+#[track_caller]
+fn assert_named_and_gated(project: &Project, args: &str, message: &[&str]) {
+    let output = project.run(&format!("hipcov report --lcov - {args}"));
+    for part in message {
+        output.assert_stderr_has(part);
+    }
+    Counts::from_lcov(&output.stdout).assert_lines("pick.hip", &[(9, 64)]);
+    let gated = format!("hipcov report {args} --fail-under-lines 1");
+    project
+        .try_run(&gated)
+        .assert_status(1)
+        .assert_stderr_has("the data is incomplete");
+    project.run(&format!("{gated} --allow-incomplete"));
+}
+
+#[test]
+fn bad_profiles() {
+    for (name, make, cause) in [
+        ("cut", "head -c -9 $good > $bad", "truncated after"),
+        (
+            "header",
+            "head -c 20 $good > $bad",
+            "truncated after 20 bytes",
+        ),
+        ("empty", ": > $bad", "the file is empty"),
+        ("text", "cp pick.hip $bad", "not a raw LLVM profile"),
+        ("pipe", "mkfifo $bad", "not a raw LLVM profile"),
+        (
+            "indexed",
+            "llvm-profdata merge $good -o $bad",
+            "a merged .profdata file",
+        ),
+        (
+            "newer",
+            "cp $good $bad; printf '\\x63' | dd of=$bad bs=1 seek=8 conv=notrunc",
+            "version 99 is newer",
+        ),
+    ] {
+        PICK.run(&format!("cp -r left bad-{name}; good=$(ls left/*/gfx1101*.profraw); bad=bad-{name}/x.profraw; {make}"));
+        assert_named_and_gated(
+            &PICK,
+            &format!("--data bad-{name}"),
+            &[&format!("bad-{name}/x.profraw: "), cause],
+        );
+    }
+}
+
+#[test]
+fn a_truncated_device_profile_is_lost_and_not_zero() {
+    let output = PICK.try_run(
+        "cp -r left lost; truncate -s 200 lost/*/gfx1101*.profraw; hipcov report --data lost",
+    );
+    output
+        .assert_status(2)
+        .assert_stderr_has("truncated")
+        .assert_stdout_has("profile lost");
+}
+
+#[test]
+fn bad_sidecars() {
+    let project = copy_of_pick();
+    project
+        .write("other.cpp", "int main() {}\n")
+        .run("hipcov-clang++ other.cpp -o other; mv other.hipcov .intact");
+    for (damage, file, cause) in [
+        (
+            "truncate -s 30 manifest.toml",
+            "manifest.toml",
+            "not a hipcov manifest",
+        ),
+        (
+            ": > manifest.toml",
+            "manifest.toml",
+            "not a hipcov manifest",
+        ),
+        ("rm manifest.toml", "manifest.toml", "No such file"),
+        (
+            "sed -i 's/^format = .*/format = 99/' manifest.toml",
+            "manifest.toml",
+            "format 99 is newer",
+        ),
+        ("truncate -s 100 host.o", "host.o", "link again"),
+        (
+            "cp /bin/true host.o",
+            "host.o",
+            "its coverage mapping is missing",
+        ),
+        ("truncate -s 20 sources.bin", "sources.bin", "cut short"),
+    ] {
+        project.run(&format!(
+            "rm -rf other.hipcov; cp -r .intact other.hipcov; cd other.hipcov; {damage}"
+        ));
+        assert_named_and_gated(&project, "", &[&format!("other.hipcov/{file}"), cause]);
+    }
+    project.run("rm -r other.hipcov; truncate -s 5000 pick.hipcov/gfx90a.a");
+    assert_named_and_gated(&project, "", &["pick.hipcov/gfx90a.a"]);
+}
+
+#[test]
+fn profiles_of_an_older_build_are_not_counted() {
+    let project = host_program("int main() {\n  return 0;\n}\n");
+    project.write(
+        "app.cpp",
+        "int main() {\n  int same_shape = 0;\n  return same_shape;\n}\n",
+    );
+    let output = project.try_run("hipcov-clang++ app.cpp -o app; hipcov report");
+    output
+        .assert_status(2)
+        .assert_stderr_has(".profraw: not counted, being from an older build");
+    let output = project.run("hipcov run -- ./app; hipcov report --lcov -");
+    output.assert_stderr_has("older build");
+    Counts::from_lcov(&output.stdout).assert_lines("app.cpp", &[(2, 1)]);
+}
+
+#[test]
+fn a_binary_serves_without_its_sidecar() {
+    let project = host_program("int main() {\n  return 0;\n}\n");
+    project.run("mv app.hipcov .old");
+    project
+        .try_run("hipcov report")
+        .assert_status(2)
+        .assert_stderr_has("found no usable sidecar");
+    Counts::from_report(&project, "app").assert_lines("app.cpp", &[(2, 1)]);
+
+    project.write("app.cpp", "int main() {\n\n  return 0;\n}\n");
+    let output = project.run("hipcov-clang++ app.cpp -o app; rm -r app.hipcov; mv .old app.hipcov; hipcov test app --lcov - -- ./app");
+    output.assert_stderr_has("app.hipcov is from another build than app");
+    Counts::from_lcov(&output.stdout).assert_lines("app.cpp", &[(3, 1)]);
+}
+
+#[test]
+fn mistakes_on_the_command_line() {
+    for (args, message) in [
+        ("--data nowhere", "no profiles in nowhere"),
+        ("--data left nothing", "nothing does not exist"),
+        ("--data left left", "left holds no sidecar"),
+        ("--data left pick.hip", "cannot make a sidecar of pick.hip"),
+        ("--data left --lcov - --json -", "only one output"),
+        ("--data left --lcov /proc/x/y", "cannot write /proc/x/y"),
+        ("--data left --diff HEAD", "needs a Git checkout"),
+    ] {
+        PICK.try_run(&format!("hipcov report {args}"))
+            .assert_status(2)
+            .assert_stderr_has(message);
+    }
+}
