@@ -3,6 +3,7 @@
 mod evaluate;
 mod file;
 mod kernels;
+mod loaders;
 mod segments;
 mod selection;
 mod states;
@@ -72,6 +73,7 @@ pub fn report(inputs: &Inputs, options: &Options, progress: &ProgressBar) -> Res
         side,
         arch,
         loose_sums: &loose_sums,
+        loaders: loaders::Loaders::new(inputs),
     };
     let (targets, binaries) = states.targets_and_binaries();
     let mut report = Report {

@@ -6,6 +6,7 @@ use hipcov_formats::data::{NoDeviceProfile, Process, Run};
 use hipcov_formats::manifest;
 
 use super::Inputs;
+use super::loaders::{Loaders, Role};
 use crate::input::catalog::HOST;
 use crate::input::counts::{Owner, Sums, gpu_in_name};
 use crate::input::{Sidecar, serves};
@@ -20,6 +21,7 @@ pub struct States<'a> {
     pub arch: Option<&'a str>,
     /// For each of `targets`, the profiles that name no object.
     pub loose_sums: &'a [Vec<&'a Sums<'a>>],
+    pub loaders: Loaders<'a>,
 }
 
 impl<'a> States<'a> {
@@ -68,12 +70,7 @@ impl<'a> States<'a> {
 
     fn binary(&self, sidecar: &Sidecar) -> Binary {
         let manifest = &sidecar.manifest;
-        let processes: Vec<&Process> = self
-            .inputs
-            .data
-            .processes()
-            .filter(|process| loaded(process, sidecar))
-            .collect();
+        let processes = self.loaders.of(sidecar);
         let is_lost = |target: &str| {
             let lost_by = |process: &&Process| {
                 process.lost
@@ -242,7 +239,7 @@ impl<'a> States<'a> {
             .inputs
             .data
             .processes()
-            .filter(|process| self.concerns(process))
+            .filter(|process| self.loaders.role(process) != Role::LeftOut)
         {
             if process.lost {
                 problems.push(Problem::incomplete(format!(
@@ -269,19 +266,13 @@ impl<'a> States<'a> {
         problems
     }
 
-    /// False for a process that is known to have run only binaries that the report leaves out.
-    fn concerns(&self, process: &Process) -> bool {
-        let loaded_any =
-            |sidecars: &[Sidecar]| sidecars.iter().any(|sidecar| loaded(process, sidecar));
-        loaded_any(self.inputs.sidecars) || !loaded_any(self.inputs.other_sidecars)
-    }
-
     fn runs_without_device_profile(&self) -> Vec<Problem> {
-        let (with_device_code, host_only): (Vec<&Sidecar>, _) = self
+        let with_device_code: Vec<_> = self
             .inputs
             .sidecars
             .iter()
-            .partition(|sidecar| sidecar.has_device_mapping());
+            .filter(|sidecar| sidecar.has_device_mapping())
+            .collect();
         if with_device_code.is_empty() || self.inputs.only_test.is_some() {
             return Vec::new();
         }
@@ -295,11 +286,7 @@ impl<'a> States<'a> {
             .flat_map(|sums| &sums.files)
             .filter_map(|path| path.parent())
             .collect();
-        let needs_none = |process: &Process| {
-            let loaded_any =
-                |sidecars: &[&Sidecar]| sidecars.iter().any(|sidecar| loaded(process, sidecar));
-            !self.concerns(process) || loaded_any(&host_only) && !loaded_any(&with_device_code)
-        };
+        let needs_none = |process: &Process| self.loaders.role(process) != Role::HasDeviceCode;
         let lacks_one = |run: &&Run| match &run.record {
             Some(_) => {
                 !folders.contains(run.folder.as_path())
@@ -370,14 +357,6 @@ impl<'a> States<'a> {
             .filter(|target| self.targets.contains(&target.arch));
         targets.filter_map(problem).collect()
     }
-}
-
-/// Goes by name, since the binary may have moved and a lost process leaves no build ID.
-fn loaded(process: &Process, sidecar: &Sidecar) -> bool {
-    process
-        .binaries
-        .iter()
-        .any(|path| path.ends_with(&sidecar.manifest.binary.name))
 }
 
 fn is_built_for(sidecar: &Sidecar, gpu: &str) -> bool {
