@@ -21,6 +21,9 @@ fn main() -> io::Result<()> {
         "-Wl,-soname,libhsa-runtime64.so.1",
         // Its threads and exit hooks outlive a dlclose of HIP.
         "-Wl,-z,nodelete",
+        // With this function hidden, Rust's threads start without the dynamic linker's lock, which
+        // is held while a library's constructors and destructors wait for the GPU.
+        "-Wl,--wrap=__cxa_thread_atexit_impl",
         "-Xlinker",
         &format!("--version-script={}", script.display()),
     ] {

@@ -19,4 +19,26 @@ extern "C" int report() {
   return 0;
 }
 
+#ifdef AT_LOAD_AND_UNLOAD
+// Both run with the dynamic linker's lock held, and the first starts the GPU.
+__global__ void count(int *total) { atomicAdd(total, 1); }
+
+static int *total;
+
+static void count_many() {
+  count<<<256, 256>>>(total);
+  if (hipDeviceSynchronize() == hipSuccess)
+    printf("counted %d\n", *total);
+}
+
+// HIP registers this file's kernels after its static objects are made, so a later file calls this.
+extern "C" void at_load() {
+  if (hipHostMalloc(&total, sizeof(int)) == hipSuccess) {
+    *total = 0;
+    count_many();
+    atexit(count_many);
+  }
+}
+#endif
+
 int main() { return report(); }

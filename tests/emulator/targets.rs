@@ -14,7 +14,9 @@ static PROJECT: LazyLock<Project> = LazyLock::new(|| {
         hip --offload-arch=gfx1030 -o unsupported
         hip --offload-arch=gfx1030 --offload-arch=gfx90a:xnack+ --offload-compress -o mixed
         hip --offload-arch=gfx11-generic -o generic
-        hip --offload-arch=gfx942 -shared -fPIC -o lib/answer.so
+        hip --offload-arch=gfx942 -DAT_LOAD_AND_UNLOAD -fPIC -c
+        echo 'extern "C" void at_load(); static int loaded = (at_load(), 0);' > constructor.cpp
+        g++ -shared -fPIC answer.o constructor.cpp -o lib/answer.so -lamdhip64
         hip --offload-arch=gfx1102 --genco -o modules/bundle.co
         hip --offload-arch=gfx1102 --genco --no-gpu-bundle-output -o lib/bare.hsaco
         g++ -D__HIP_PLATFORM_AMD__ host.cpp -o load-library
@@ -24,7 +26,7 @@ static PROJECT: LazyLock<Project> = LazyLock::new(|| {
 });
 
 fn run(command: &str) -> Output {
-    PROJECT.try_run(&format!("hipcov run --emulate -- {command}"))
+    PROJECT.try_run(&format!("timeout 120 hipcov run --emulate -- {command}"))
 }
 
 #[track_caller]
@@ -42,7 +44,7 @@ fn the_program_chooses_the_target() {
 
 #[test]
 fn a_library_can_be_opened_and_closed_with_hip_inside() {
-    let twice = "gfx942:sramecc+:xnack- 42\n".repeat(2);
+    let twice = "counted 65536\ngfx942:sramecc+:xnack- 42\ncounted 131072\n".repeat(2);
     assert_prints("env CODE=lib/answer.so ./load-library", &twice);
 }
 
