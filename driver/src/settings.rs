@@ -1,12 +1,14 @@
 //! Settings: the built-in `toolchain.toml`, then the project's, then `HIPCOV_*` variables.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use hipcov_formats::filter::Filter;
+use hipcov_formats::mapping;
 use hipcov_formats::stamp::{Instrumentation, Mode, Sides};
 use hipcov_runtime_build::cache;
 use hipcov_runtime_build::instrumentor::HookFiles;
@@ -52,12 +54,7 @@ type Variables<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 impl Settings {
     /// The settings for the working folder.
     pub fn load() -> Result<Self> {
-        Self::near([env::current_dir()?.as_path()])
-    }
-
-    /// The settings under the nearest file above the first of `folders` that has one.
-    pub fn near<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
-        Self::with_file(find_file(folders)?)
+        Self::with_file(find_file([working_folder()?.as_path()])?)
     }
 
     pub fn with_file(file: Option<PathBuf>) -> Result<Self> {
@@ -72,7 +69,17 @@ impl Settings {
         let folder = file.as_deref().and_then(Path::parent);
         let patterns = |list: Option<Vec<String>>| {
             let list = list.into_iter().flatten();
-            list.flat_map(|pattern| globs(&pattern, folder)).collect()
+            let mut all = BTreeSet::new();
+            for pattern in list {
+                // A source may be named with or without a symlink on the way to the project.
+                let real = folder.and_then(|folder| folder.canonicalize().ok());
+                all.extend(
+                    [folder, real.as_deref()]
+                        .into_iter()
+                        .flat_map(|top| globs(&pattern, top)),
+                );
+            }
+            Vec::from_iter(all)
         };
         let origin = file
             .as_deref()
@@ -124,7 +131,7 @@ impl Settings {
 /// `HIPCOV_CONFIG`, else the nearest settings file above the first of `folders` that has one.
 pub fn find_file<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Option<PathBuf>> {
     if let Some(named) = env::var_os("HIPCOV_CONFIG").filter(|name| !name.is_empty()) {
-        let file = absolute(&env::current_dir()?, named.as_ref());
+        let file = absolute(&working_folder()?, named.as_ref());
         ensure!(
             file.is_file(),
             "HIPCOV_CONFIG names {}, which is not a file; give the full path of a {FILE_NAME}",
@@ -138,17 +145,20 @@ pub fn find_file<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Opti
         .find(|f| f.is_file()))
 }
 
+/// The working folder as clang names it in mappings: by `PWD`, which keeps symlinks, if that is true.
+pub fn working_folder() -> Result<PathBuf> {
+    let real = env::current_dir().context("cannot find the working folder")?;
+    let is_true =
+        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|it| it == real);
+    Ok(env::var_os("PWD")
+        .map(PathBuf::from)
+        .filter(is_true)
+        .unwrap_or(real))
+}
+
 /// `path` as seen from `folder`, without `.` and `..`, as in coverage mappings.
 pub fn absolute(folder: &Path, path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for component in folder.join(path).components() {
-        if component == Component::ParentDir {
-            result.pop();
-        } else {
-            result.push(component);
-        }
-    }
-    result
+    mapping::without_dots(&folder.join(path))
 }
 
 /// Turns a user's pattern into ones over absolute paths: for a file, and for a folder's contents.

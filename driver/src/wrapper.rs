@@ -11,7 +11,6 @@ mod profile_list;
 mod response;
 mod stale;
 
-use std::env;
 use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::process::CommandExt;
@@ -72,13 +71,18 @@ fn run(choice: &Choice, arguments: &[OsString]) -> Result<ExitCode> {
     let line = CommandLine::parse(response::expand(arguments)?).unwrap_or(CommandLine(Vec::new()));
     let exemption = Exemption::find(&line);
     let job = Job::new(choice, line, exemption.is_none())?;
-    let is_foreign = matches!(choice, Choice::Given(_))
-        && exemption.is_none()
-        && !job.compiler.is_hipcc()
-        && !job.compiler.is_clang()?;
+    let is_query =
+        exemption.is_some_and(|it| it == Exemption::Query || job.line.inputs().count() == 0);
+    // Only hipcc knows what it will make of its inputs: it compiles .cu files as HIP, for one.
+    if job.compiler.is_hipcc() && !is_query {
+        let variables = compiler::redirect_to_wrapper(&job.compiler)?;
+        let hipcc = Process::new(&job.compiler.without_cache(), &job.settings)?;
+        return hipcc.with(variables).exec(arguments);
+    }
+    let is_foreign =
+        matches!(choice, Choice::Given(_)) && exemption.is_none() && !job.compiler.is_clang()?;
     let exemption =
         exemption.or((is_foreign && !job.line.links_finally()).then_some(Exemption::NotClang));
-
     if let Some(exemption) = exemption {
         explain(|| format!("not instrumenting: {}", exemption.reason()));
         let mut arguments = arguments.to_vec();
@@ -90,13 +94,6 @@ fn run(choice: &Choice, arguments: &[OsString]) -> Result<ExitCode> {
             );
         }
         return job.process()?.exec(&arguments);
-    }
-    if job.compiler.is_hipcc() {
-        let variables = compiler::redirect_to_wrapper(&job.compiler)?;
-        let hipcc = job.compiler.without_cache();
-        return Process::new(&hipcc, &job.settings)?
-            .with(variables)
-            .exec(arguments);
     }
     if is_foreign {
         let toolchain = Compiler::from_settings(&job.settings)?.toolchain()?;
@@ -148,7 +145,7 @@ struct Job {
 
 impl Job {
     fn new(choice: &Choice, line: CommandLine, is_instrumented: bool) -> Result<Self> {
-        let folder = env::current_dir()?;
+        let folder = settings::working_folder()?;
         let source = line
             .sources()
             .next()

@@ -18,7 +18,7 @@ set(source "${CMAKE_CURRENT_SOURCE_DIR}/profile.c")
 add_custom_command(
   OUTPUT profile.bc
   COMMAND "${HIPCOV_CLANG}" -x c --target=amdgcn-amd-amdhsa -nogpulib -O2 -emit-llvm
-          -Wall -Wextra -Werror -Xclang -mcode-object-version=none
+          -Xclang -mcode-object-version=none
           -DHIPCOV_RAW_VERSION=${HIPCOV_RAW_VERSION}
           -DHIPCOV_UPDATE_ARGUMENTS=${HIPCOV_UPDATE_ARGUMENTS}
           -DHIPCOV_REGISTRATION=${HIPCOV_REGISTRATION}

@@ -106,7 +106,7 @@ fn add_stack_mode(
 
 fn build_stack_runtime(toolchain: &Toolchain, output: &Path) -> Result<()> {
     let sources = worker::unpack(STACK_SOURCES)?;
-    let common = format!("-x c -c -O2 -Wall -Wextra -Werror -DHIPCOV_TREE_SIZE={TREE_SIZE}");
+    let common = format!("-x c -c -O2 -DHIPCOV_TREE_SIZE={TREE_SIZE}");
     let device = "--target=amdgcn-amd-amdhsa -ffreestanding -nogpulib -emit-llvm \
                   -Xclang -mcode-object-version=none device.c";
     for (options, product) in [("-fPIC host.c", "host.o"), (device, "device.bc")] {

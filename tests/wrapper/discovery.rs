@@ -1,5 +1,6 @@
 //! Finding the real compiler.
 
+use hipcov_formats::stack::TREE_SIZE;
 use hipcov_tests::{Compiler, Project};
 
 fn version(project: &Project, setup: &str) -> String {
@@ -68,4 +69,22 @@ fn runtimes_are_built_once_in_the_cache_whatever_the_builds_variables() {
     );
     output.assert_stdout_has("my caché/compilers/");
     assert!(project.read("before").contains("/profile.bc\n"));
+}
+
+/// Users' builds leave -Werror off, so that a newer compiler's warning cannot break them.
+#[test]
+fn the_device_and_stack_runtimes_build_without_warnings() {
+    let project = Project::new(Compiler::Clang23);
+    project
+        .copy("runtime-build/device")
+        .copy("runtime-build/stack");
+    project.run(&format!(
+        "host='clang -fsyntax-only -Wall -Wextra -Werror -DHIPCOV_TREE_SIZE={TREE_SIZE}'
+         device=\"$host --target=amdgcn-amd-amdhsa -nogpulib -ffreestanding\"
+         $host host.c
+         $device device.c
+         for count in 0 3 4; do
+             $device profile.c -DHIPCOV_RAW_VERSION=11 -DHIPCOV_REGISTRATION=1 -DHIPCOV_UPDATE_ARGUMENTS=$count
+         done"
+    ));
 }

@@ -76,6 +76,35 @@ fn filters_apply_at_compile_time_however_a_path_is_spelled() {
 }
 
 #[test]
+fn a_header_counts_wherever_its_path_passes_through() {
+    for compiler in COMPILERS {
+        for settings in ["exclude = ['tests']", "include = ['./src']"] {
+            let project = Project::new(compiler);
+            project
+                .write("real/toolchain.toml", settings)
+                .write("real/src/code.h", "int code(void) {\n  return 0;\n}\n")
+                .write(
+                    "real/tests/test.c",
+                    "#include \"../src/code.h\"\nint main() { return code(); }",
+                );
+            for source in [
+                "tests/test.c",
+                "$PWD/tests/test.c",
+                "$(realpath tests/test.c)",
+            ] {
+                let output = project.run(&format!(
+                    "ln -sfn real linked; cd linked
+                     hipcov-clang {source} -o app; hipcov test --lcov - -- ./app"
+                ));
+                let counts = Counts::from_lcov(&output.stdout);
+                assert_eq!(counts.0.len(), 1, "{compiler}, {settings}, {source}");
+                counts.assert_lines("src/code.h", &[(2, 1)]);
+            }
+        }
+    }
+}
+
+#[test]
 fn a_system_library_can_be_included_with_no_new_warning() {
     let project = Project::new(Compiler::Clang21);
     project.write("toolchain.toml", "include = ['.', '/usr/include/rocprim']");

@@ -58,6 +58,12 @@ shapes! {
     a_newer_code_object_version on Clang17 => "$CXX -mcode-object-version=5 $SOURCES -o app";
     a_generic_target on Clang21 =>
         "hipcov-clang++ -nogpuinc --offload-arch=gfx11-generic $SOURCES -o app";
+    hipcc_compiles_cu_files_as_hip on Clang17 Clang21 => r##"
+        for source in $SOURCES; do
+            echo "#include <$source>" > "$(tr /. __ <<< $source).cu"
+        done
+        for source in *.cu; do hipcov wrap hipcc -I. -nogpuinc --offload-arch=gfx1101 -c $source; done
+        hipcov wrap hipcc --offload-arch=gfx1101 *.o -o app"##;
     a_partial_link on Clang21 => "
         each
         hipcov-clang++ -r a.o b.o -o both.o
@@ -105,6 +111,25 @@ fn collected(linker: &str) -> String {
         "$CXX -O2 -ffunction-sections -fdata-sections -fuse-ld={linker} -Wl,--gc-sections -s \
          -Xoffload-linker --gc-sections $SOURCES -o app"
     )
+}
+
+#[test]
+fn host_programs_link_statically_and_as_libtool_links() {
+    let project = Project::new(Compiler::Clang21);
+    project
+        .write("main.c", "int code(void);\nint main() { return code(); }")
+        .write("code.c", "int code(void) {\n  return 0;\n}");
+    for build in [
+        "hipcov-clang -static main.c code.c -o app",
+        "file() { clang -print-file-name=$1; }
+         hipcov-clang -fPIC -c code.c
+         hipcov-clang++ -shared -nostdlib $(file crti.o) $(file crtbeginS.o) code.o -lc -lgcc \\
+             $(file crtendS.o) $(file crtn.o) -Wl,--no-undefined -o code.so
+         hipcov-clang main.c ./code.so -o app",
+    ] {
+        let output = project.run(&format!("{build}\nhipcov test --lcov - -- ./app"));
+        Counts::from_lcov(&output.stdout).assert_lines("code.c", &[(2, 1)]);
+    }
 }
 
 /// LLVM's own collector aborts the program at exit for each of these.

@@ -310,6 +310,8 @@ impl Context<'_> {
             return Ok(Words::default());
         }
         words.add(self.instrumentor(line)?.host_link);
+        // Libtool names the C library itself, before what is added here.
+        words.add(line.has(options::NO_LIBRARIES).then_some("-lc"));
         let chosen = given
             .iter()
             .rev()

@@ -1,4 +1,7 @@
 //! Turns a filter into a list for clang's `-fprofile-list`.
+//!
+//! Clang matches a path as it was written, `..` and all. Where that leaves a doubt, the list errs
+//! toward instrumenting, and the report applies the filter again to the true path.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,18 +11,36 @@ use hipcov_formats::filter::{self, Filter};
 /// Instruments nothing. Function rules win over the file rules of any other list.
 pub const NOTHING: &str = "[clang]\nfunction:*=skip\ndefault:skip\n";
 
-/// The list for a compiler that runs in `folder`.
+/// The list for a compiler that runs in `folder`, or anywhere.
 pub fn text(filter: &Filter, folder: Option<&Path>) -> String {
-    let mut text = String::from("[clang]\n");
-    // Exclusion wins in every release: older ones rank `skip` above a rule with no category, and
-    // newer ones take the last rule that matches.
-    for (patterns, category) in [(&filter.include, ""), (&filter.exclude, "=skip")] {
-        let spellings = patterns
+    let spell = |patterns: &[String]| {
+        BTreeSet::from_iter(
+            patterns
+                .iter()
+                .flat_map(|pattern| spellings(pattern, folder)),
+        )
+    };
+    let (mut included, excluded) = (spell(&filter.include), spell(&filter.exclude));
+    included.extend(
+        filter
+            .include
             .iter()
-            .flat_map(|pattern| spellings(pattern, folder));
-        for spelling in BTreeSet::from_iter(spellings) {
-            text += &format!("source:{spelling}{category}\n");
-        }
+            .flat_map(|pattern| from_a_neighbour(pattern)),
+    );
+    if folder.is_none() && !included.is_empty() {
+        included.insert("[^/]*".into());
+    }
+    let leaving = BTreeSet::from_iter(excluded.iter().flat_map(|spelling| out_of(spelling)));
+
+    // Each group wins over those before it. Older releases rank the categories in this order, and
+    // newer ones take the last rule that matches.
+    let mut text = String::from("[clang]\n");
+    for (rules, category) in [(included, ""), (excluded, "=skip"), (leaving, "=allow")] {
+        text.extend(
+            rules
+                .iter()
+                .map(|rule| format!("source:{rule}{category}\n")),
+        );
     }
     let default = if filter.include.is_empty() {
         "allow"
@@ -29,8 +50,23 @@ pub fn text(filter: &Filter, folder: Option<&Path>) -> String {
     text + "default:" + default + "\n"
 }
 
-/// Clang matches a path as it was written, so a pattern is restated for paths that start in the
-/// working folder or in one above it.
+/// The paths that reach a pattern's files by way of `..`, as `tests/../src/a.h` does.
+fn from_a_neighbour(pattern: &str) -> impl Iterator<Item = String> {
+    let tails = pattern
+        .match_indices('/')
+        .map(|(slash, _)| &pattern[slash..]);
+    let named = tails.filter(|tail| !tail.starts_with("/*"));
+    named.map(|tail| escape(&format!("*/..{tail}")))
+}
+
+/// The paths that start in a folder and leave it again.
+fn out_of(spelling: &str) -> impl Iterator<Item = String> {
+    let folder = spelling.strip_suffix("/*");
+    let ways = ["/../*", "/*/../../*"].map(|way| Some(folder?.to_owned() + &escape(way)));
+    ways.into_iter().flatten()
+}
+
+/// A pattern, and the same for paths that start in the working folder or in one above it.
 fn spellings(pattern: &str, folder: Option<&Path>) -> Vec<String> {
     let mut spellings = vec![escape(pattern)];
     for (level, base) in folder.into_iter().flat_map(Path::ancestors).enumerate() {
@@ -77,6 +113,8 @@ mod tests {
             exclude: vec!["/p/build/a=b.h".into()],
         };
         let expected = "[clang]
+source:*/[.][.]/p/src/*
+source:*/[.][.]/src/*
 source:/p/src/*
 source:[.][.]/[.][.]/p/src/*
 source:[.][.]/src/*
