@@ -143,6 +143,8 @@ __attribute__((constructor(101))) static void start_module(void) {
   self.forked = note_parents_file;
   join();
   log_binary(*module.dlpi_name ? module.dlpi_name : "/proc/self/exe");
+  if (hip.Free)
+    log_once("hip", NULL);
   leave();
   if (outlived_by_hip(&module))
     atexit(save_and_unregister);

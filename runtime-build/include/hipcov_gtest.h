@@ -16,25 +16,40 @@
 
 namespace hipcov {
 
+inline void set_test(const testing::TestInfo &test) {
+  hipcov_set_test((std::string(test.test_suite_name()) + "." + test.name()).c_str());
+}
+
 class TestListener : public testing::EmptyTestEventListener {
-public:
-  // Adds one listener, however many source files include this header.
-  static bool install() {
-    static const bool installed =
-        (testing::UnitTest::GetInstance()->listeners().Append(new TestListener), true);
-    return installed;
-  }
-
-private:
-  void OnTestStart(const testing::TestInfo &test) override {
-    hipcov_set_test((std::string(test.test_suite_name()) + "." + test.name()).c_str());
-  }
-
+  void OnTestStart(const testing::TestInfo &test) override { set_test(test); }
   void OnTestEnd(const testing::TestInfo &) override { hipcov_set_test(nullptr); }
 };
 
+// A death test's own process runs that one test, and tells no listener.
+class LoneTestEnvironment : public testing::Environment {
+  void SetUp() override {
+    const testing::UnitTest &tests = *testing::UnitTest::GetInstance();
+    if (tests.test_to_run_count() != 1)
+      return;
+    for (int i = 0; i < tests.total_test_suite_count(); i++) {
+      const testing::TestSuite &suite = *tests.GetTestSuite(i);
+      for (int j = 0; j < suite.total_test_count(); j++)
+        if (suite.GetTestInfo(j)->should_run())
+          set_test(*suite.GetTestInfo(j));
+    }
+  }
+};
+
+// Takes effect once, however many source files include this header.
+inline bool install_listener() {
+  static const bool installed =
+      (testing::UnitTest::GetInstance()->listeners().Append(new TestListener),
+       testing::AddGlobalTestEnvironment(new LoneTestEnvironment) != nullptr);
+  return installed;
+}
+
 #ifndef __HIP_DEVICE_COMPILE__
-static const bool listener_installed = TestListener::install();
+static const bool listener_installed = install_listener();
 #endif
 
 } // namespace hipcov

@@ -14,6 +14,8 @@ pub struct Process {
     pub host: String,
     /// Instrumented programs and libraries, and the files given to `hipModuleLoad`.
     pub binaries: Vec<PathBuf>,
+    /// It started with the HIP runtime loaded, so it may have looked for a GPU.
+    pub links_hip: bool,
     /// The processor of each GPU. Empty if the GPU runtime never started.
     pub gpus: Vec<String>,
     /// A code object with counters was loaded on a GPU.
@@ -40,6 +42,7 @@ impl Process {
                 b"binary" => process
                     .binaries
                     .push(OsString::from_vec(field.bytes()).into()),
+                b"hip" => process.links_hip = true,
                 b"gpu" => process.gpus.push(field.text()),
                 b"loaded" => process.loaded_counters = true,
                 b"uncounted" => process.uncounted_kernels.push(field.text()),

@@ -82,7 +82,8 @@ impl Run {
         gpus.sort();
         gpus.dedup();
 
-        if gpus.is_empty() && !record.emulated && !record.has_gpu {
+        let wanted_gpu = self.processes.is_empty() || any(|process| process.links_hip);
+        if wanted_gpu && gpus.is_empty() && !record.emulated && !record.has_gpu {
             NoDeviceProfile::NoGpu
         } else if any(|process| process.lost || process.loaded_counters) {
             NoDeviceProfile::Lost

@@ -1,6 +1,8 @@
 //! `cargo xtask bench`: each area compares hipcov with a peer and prints Markdown tables.
 
+mod cost;
 mod emulator;
+mod exit;
 pub mod measure;
 mod report;
 mod sidecar;
@@ -18,6 +20,8 @@ type Area = (&'static str, fn() -> Result<()>);
 
 const AREAS: &[Area] = &[
     ("emulator", emulator::run),
+    ("cost", cost::run),
+    ("exit", exit::run),
     ("wrapper", wrapper::run),
     ("sidecar", sidecar::run),
     ("report", report::run),

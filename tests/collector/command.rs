@@ -1,0 +1,135 @@
+//! `hipcov run`, `clean` and `doctor` as commands.
+
+use hipcov_tests::{Compiler, Counts, Project, paths, quote};
+
+use crate::support::*;
+
+#[test]
+fn run_ends_as_its_command_did() {
+    let project = Project::new(Compiler::Clang21);
+    let status = |command| {
+        let wait = "import subprocess, sys; print(subprocess.run(sys.argv[1:]).returncode)";
+        let script = format!("python3 -c '{wait}' hipcov run -- {command}");
+        project.run(&script).stdout
+    };
+    assert_eq!(status("sh -c 'exit 3'"), "3\n");
+    for signal in [2, 6, 9, 11, 13, 15] {
+        let command = format!("sh -c 'ulimit -c 0; kill -{signal} $$'");
+        assert_eq!(status(command.leak()), format!("-{signal}\n"));
+    }
+    assert_eq!(status("./missing"), "127\n");
+    assert_eq!(status("/usr"), "126\n");
+    let output = project.run("echo in | hipcov run -- sh -c 'cat; echo \"$0\" >&2' 'a  b'");
+    assert_eq!((&*output.stdout, &*output.stderr), ("in\n", "a  b\n"));
+}
+
+#[test]
+fn signals_reach_the_command_and_it_never_outlives_run() {
+    let project = Project::new(Compiler::Clang21);
+    let start = |setup: &str| {
+        format!(
+            "rm -f pid; mkfifo pid
+             hipcov run -- sh -c '{setup}; echo $$ > pid; while :; do sleep 0.1; done' &
+             read command < pid"
+        )
+    };
+    let trapped = start("trap \"exit 42\" TERM");
+    let output = project.try_run(&format!("{trapped}; sleep 0.5; kill $!; wait $!"));
+    output.assert_status(42);
+    project.run(&format!(
+        "{}; kill -9 $!
+         timeout 20 sh -c \"while grep -qs '^State:.[RS]' /proc/$command/status; do sleep 0.1; done\"",
+        start("true")
+    ));
+}
+
+#[test]
+fn paths_may_hold_spaces_colons_and_percent_signs() {
+    let programs = quote(paths::programs());
+    let ran = script(
+        &BUILT,
+        &format!(
+            "place=\"$PWD/é a:b %p\"; mkdir \"$place\"
+             cp {programs}/hipcov {programs}/hipcov-emulator \"$place\"
+             HIPCOV_CACHE_DIR=$place \"$place/hipcov\" run --emulate=gfx1101 --data \"$place/out\" \
+                 --name $'<b>\\n\\\\n' -- ./plain-loader keep
+             mv \"$place/out\" $data"
+        ),
+    );
+    ran.assert_clean(0).assert_tallies("module.co", 1);
+    assert_eq!(ran.tags()[0].test.as_deref(), Some("<b>\n\\n"));
+}
+
+#[test]
+fn a_test_machine_needs_no_compiler() {
+    let bare = "HIPCOV_CLANG=/missing PATH=/missing $(which hipcov) run --emulate --data $data";
+    let ran = script(&BUILT, &format!("{bare} -- ./app once"));
+    ran.assert_clean(0).assert_tallies("app", 1);
+    let ran = script(&BUILT, &format!("{bare} --snapshot -- ./app once"));
+    ran.output
+        .assert_status(2)
+        .assert_stderr_has("cannot take snapshots");
+}
+
+#[test]
+fn run_says_when_there_is_no_gpu() {
+    let ran = script(&BUILT, "hipcov run --data $data -- ./app ignore_errors");
+    ran.output.assert_status(0).assert_stderr_has("--emulate");
+}
+
+#[test]
+fn shards_add_up_by_copying_and_clean_leaves_other_files() {
+    let ran = script(
+        &BUILT,
+        "for shard in a b; do hipcov run --data $data.$shard -- ./host; done
+         mkdir -p $data/deeper $data/empty
+         cp -r $data.a/* $data; cp -r $data.b $data/deeper
+         LLVM_PROFILE_FILE=$data/loose.profraw ./host
+         echo mine | tee $data/notes.process $data/run.stack",
+    );
+    let count = |counts: Counts| *counts.file("host.c").values().find(|&&n| n > 0).unwrap();
+    let arguments = format!("host --data {} --allow-incomplete", ran.data);
+    assert_eq!(count(Counts::from_report(&BUILT, &arguments)), 2 * 3);
+
+    let data = &ran.data;
+    let left = BUILT.run(&format!("hipcov clean --data {data}; ls {data}"));
+    assert_eq!(left.stdout, "empty\nnotes.process\nrun.stack\n");
+    BUILT.run(&format!(
+        "hipcov clean --data {data}.a; test ! -e {data}.a; hipcov clean --data {data}.a"
+    ));
+}
+
+#[test]
+fn doctor_checks_the_counts_whatever_the_projects_settings() {
+    for compiler in [Compiler::Clang17, Compiler::Clang23] {
+        Project::new(compiler)
+            .write("toolchain.toml", "side = \"host\"\ninclude = [\"src\"]")
+            .run("hipcov doctor")
+            .assert_stdout_has(&format!("clang version {}", compiler.version()))
+            .assert_stdout_has("libamdhip64.so")
+            .assert_stdout_has("the counts are exact on the emulator");
+    }
+}
+
+#[test]
+fn doctor_names_the_remedy() {
+    let project = Project::new(Compiler::Clang21).hiding("/usr/include/hip");
+    for (variables, remedy) in [
+        ("HIPCOV_CLANG=/missing", "set HIPCOV_CLANG"),
+        ("", "install HIP's headers"),
+    ] {
+        let output = project.try_run(&format!("{variables} hipcov doctor"));
+        output.assert_status(1).assert_stdout_has(remedy);
+    }
+}
+
+#[test]
+fn doctor_notices_a_compiler_whose_updates_race() {
+    let careless =
+        "#!/bin/bash\nexec clang++ \"${@//-fprofile-update=atomic/-fprofile-update=single}\"";
+    Project::new(Compiler::Clang21)
+        .write("careless-clang++", careless)
+        .try_run("chmod +x careless*; HIPCOV_CLANG=$PWD/careless-clang++ hipcov doctor")
+        .assert_status(1)
+        .assert_stdout_has("in place of 12000");
+}

@@ -1,0 +1,11 @@
+//! The collector and `hipcov run`, under the real HIP runtime. Counts are read by llvm-cov, and
+//! the expected ones follow from the sizes of the launches in `programs/`.
+
+mod building;
+mod command;
+mod control;
+mod failure;
+mod host;
+mod leaving;
+mod loading;
+mod support;

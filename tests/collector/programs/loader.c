@@ -1,0 +1,134 @@
+/* A program with no kernels of its own. `loader SCENARIO [FILE]` */
+#define __HIP_PLATFORM_AMD__
+#include <dlfcn.h>
+#include <hip/hip_runtime_api.h>
+#include <hip/hiprtc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hipcov.h"
+
+#define CHECK(call) ((call) == 0 ? (void)0 : (fprintf(stderr, "failed: %s\n", #call), _Exit(99)))
+
+static const char *file = "module.co";
+
+static void launch(hipModule_t module, const char *name, unsigned size, void **arguments) {
+  hipFunction_t kernel;
+  hipStream_t stream;
+  CHECK(hipModuleGetFunction(&kernel, module, name));
+  CHECK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+  CHECK(hipModuleLaunchKernel(kernel, 1, 1, 1, size, 1, 1, 0, stream, arguments, NULL));
+}
+
+static hipModule_t load_and_run(void) {
+  hipModule_t module;
+  CHECK(hipModuleLoad(&module, file));
+  launch(module, "tally", 64, NULL);
+  return module;
+}
+
+static void *reload(void *unused) {
+  for (int i = 0; i < 5; i++)
+    CHECK(hipModuleUnload(load_and_run()));
+  return unused;
+}
+
+static void reload_in_threads(void) {
+  pthread_t threads[4];
+  for (int i = 0; i < 4; i++)
+    pthread_create(&threads[i], NULL, reload, NULL);
+  for (int i = 0; i < 4; i++)
+    pthread_join(threads[i], NULL);
+}
+
+/* The buffer is made unreadable, so that any later use of it is a crash. */
+static void from_freed_memory(void) {
+  size_t size = 1 << 20;
+  void *image = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  hipModule_t module;
+  CHECK(!fread(image, 1, size, fopen(file, "rb")));
+  CHECK(hipModuleLoadData(&module, image));
+  mprotect(image, size, PROT_NONE);
+  launch(module, "tally", 64, NULL);
+}
+
+static void *open_gate(void *gate) {
+  usleep(300000);
+  __atomic_store_n((int *)gate, 1, __ATOMIC_SEQ_CST);
+  return NULL;
+}
+
+static void unload_while_pending(void) {
+  hipModule_t module;
+  int *gate;
+  pthread_t opener;
+  CHECK(hipModuleLoad(&module, file));
+  CHECK(hipHostMalloc((void **)&gate, 3 * sizeof *gate, 0));
+  *gate = 0;
+  launch(module, "gated", 1, (void *[]){&gate});
+  pthread_create(&opener, NULL, open_gate, gate);
+  CHECK(hipModuleUnload(module));
+}
+
+static void *open_and_run(const char *path) {
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  CHECK(!library);
+  ((void (*)(void))dlsym(library, "launch_tally"))();
+  return library;
+}
+
+/* A module stays loaded while libraries, each with a collector, come and go. */
+static void libraries(void) {
+  load_and_run();
+  for (int i = 0; i < 2; i++) {
+    dlclose(open_and_run("./libfirst.so"));
+    CHECK(dlopen("./libfirst.so", RTLD_NOW | RTLD_NOLOAD) != NULL);
+  }
+  void *first = open_and_run("./libfirst.so");
+  open_and_run("./libsecond.so");
+  dlclose(first);
+  open_and_run("./libsecond.so");
+}
+
+static void run_time_compiled(void) {
+  hiprtcProgram program;
+  hipModule_t module;
+  size_t size;
+  CHECK(hiprtcCreateProgram(&program, "extern \"C\" __global__ void jitted() {}", "jit.hip", 0, 0, 0));
+  CHECK(hiprtcCompileProgram(program, 0, NULL));
+  CHECK(hiprtcGetCodeSize(program, &size));
+  char *code = malloc(size);
+  CHECK(hiprtcGetCode(program, code));
+  CHECK(hipModuleLoadData(&module, code));
+  launch(module, "jitted", 1, NULL);
+  CHECK(hipModuleUnload(module));
+  load_and_run();
+}
+
+/* The second test runs only work-items that the first also ran, and fewer of them. */
+static void two_tests(void) {
+  hipModule_t module;
+  CHECK(hipModuleLoad(&module, file));
+  hipcov_set_test("wide");
+  launch(module, "tally", 64, NULL);
+  hipcov_set_test("narrow");
+  launch(module, "tally", 4, NULL);
+}
+
+int main(int count, char **arguments) {
+  file = count > 2 ? arguments[2] : file;
+#define SCENARIO(name, call) strcmp(arguments[1], name) == 0 ? (void)(call):
+  SCENARIO("keep", load_and_run())
+  SCENARIO("reload", reload(NULL))
+  SCENARIO("reload_in_threads", reload_in_threads())
+  SCENARIO("from_freed_memory", from_freed_memory())
+  SCENARIO("unload_while_pending", unload_while_pending())
+  SCENARIO("libraries", libraries())
+  SCENARIO("hiprtc", run_time_compiled())
+  SCENARIO("two_tests", two_tests())
+  abort();
+}
