@@ -8,6 +8,8 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use nix::time::ClockId;
+use nix::unistd::Pid;
 use xtask::{Contents, Root};
 
 use crate::cargo::Programs;
@@ -88,9 +90,9 @@ impl Suite<'_> {
         in_root(Root::Unstable, self.programs.into(), self.scratch, words)
     }
 
-    /// `hipcov run` would put a process between us and a test that has to be killed.
+    /// Prints the test's process ID first. `hipcov run` would put another process in between.
     fn emulated(&self, program: &str, argument: &str) -> Result<duct::Expression> {
-        let script = r#"LD_PRELOAD=$(command -v hipcov-emulator) exec "$@""#;
+        let script = r#"echo $$; LD_PRELOAD=$(command -v hipcov-emulator) exec "$@""#;
         let program = format!("{SUITE}/{program}");
         let command = self.command(&["sh", "-c", script, "sh", &program, argument])?;
         Ok(command.env("HIPCOV_EMULATE_ARCH", self.arch))
@@ -102,7 +104,7 @@ impl Suite<'_> {
         for program in files.lines().filter(|name| name.starts_with("test_")) {
             let listing = self.emulated(program, "--gtest_list_tests")?.read()?;
             let mut group = "";
-            for line in listing.lines() {
+            for line in listing.lines().skip(1) {
                 let name = line.split_whitespace().next().unwrap_or_default();
                 if !line.starts_with(' ') {
                     group = name;
@@ -127,13 +129,18 @@ impl Suite<'_> {
             lines.try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
         });
 
+        let id = lines.recv()?;
         while let Some(first) = pending.first() {
-            let started = Instant::now();
+            let mut clock = Clock::start(&id);
             let (mut case, mut log) = (first.to_string(), Vec::new());
             let outcome = loop {
-                let line = match lines.recv_timeout(TIME_LIMIT.saturating_sub(started.elapsed())) {
+                let line = lines.recv_timeout(Duration::from_secs(1));
+                if clock.is_up() {
+                    break Outcome::TimedOut;
+                }
+                let line = match line {
                     Ok(line) => line,
-                    Err(mpsc::RecvTimeoutError::Timeout) => break Outcome::TimedOut,
+                    Err(mpsc::RecvTimeoutError::Timeout) => continue,
                     Err(mpsc::RecvTimeoutError::Disconnected) => break Outcome::Crashed,
                 };
                 match line.split_once("] ") {
@@ -146,7 +153,7 @@ impl Suite<'_> {
             };
             pending.retain(|name| *name != case);
             *self.totals.entry(outcome).or_default() += 1;
-            println!("{outcome:?} {program}:{case} ({:.1?})", started.elapsed());
+            println!("{outcome:?} {program}:{case} ({:.1?})", clock.used);
             if outcome >= Outcome::Failed {
                 log.iter().take(12).for_each(|line| println!("    {line}"));
             }
@@ -157,4 +164,39 @@ impl Suite<'_> {
         process.kill()?;
         Ok(!pending.is_empty())
     }
+}
+
+/// Times a case by its process's CPU time on all cores, so that a busy machine changes nothing.
+struct Clock<'a> {
+    process_id: &'a str,
+    start: Duration,
+    used: Duration,
+    last_progress: Instant,
+}
+
+impl<'a> Clock<'a> {
+    fn start(process_id: &'a str) -> Self {
+        Self {
+            process_id,
+            start: cpu_time(process_id).unwrap_or_default(),
+            used: Duration::ZERO,
+            last_progress: Instant::now(),
+        }
+    }
+
+    /// A case that sleeps for the whole limit is out of time too.
+    fn is_up(&mut self) -> bool {
+        let used = cpu_time(self.process_id)
+            .unwrap_or_default()
+            .saturating_sub(self.start);
+        if used > self.used {
+            (self.used, self.last_progress) = (used, Instant::now());
+        }
+        self.used.max(self.last_progress.elapsed()) >= TIME_LIMIT
+    }
+}
+
+fn cpu_time(process_id: &str) -> Option<Duration> {
+    let process = Pid::from_raw(process_id.parse().ok()?);
+    Some(ClockId::pid_cpu_clock_id(process).ok()?.now().ok()?.into())
 }
