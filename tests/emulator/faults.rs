@@ -40,6 +40,7 @@ fn a_write_past_the_end_of_an_allocation() {
         MEMORY_FAULT,
     ];
     assert_aborts("past_the_end", &texts);
+    assert_aborts("far_past_the_end", &texts);
 }
 
 #[test]

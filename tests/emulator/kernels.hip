@@ -98,6 +98,15 @@ __global__ void deadlock() {
 
 static void past_the_end() { store<<<4, 64>>>(device_zeros<int>(100) + 100); }
 
+// With larger buffers made before and after, which the store would hit if they were neighbours.
+static void far_past_the_end() {
+  int *before, *after, *small;
+  HIP(hipMalloc(&before, 256 << 20));
+  HIP(hipMalloc(&small, 64 << 20));
+  HIP(hipMalloc(&after, 256 << 20));
+  store<<<4, 64>>>(small + (40 << 20));
+}
+
 static void null_read() { load<<<4, 64>>>(nullptr, device_zeros<int>(1)); }
 
 static void store_after_free(int *address) {
@@ -149,7 +158,7 @@ static void unreachable_barrier() { deadlock<<<1, 128>>>(); }
 int main(int argc, char **argv) {
   return run_cases(argc, argv,
                    {CASE(device_printf), CASE(device_malloc), CASE(deep_recursion),
-                    CASE(larger_stack), CASE(past_the_end), CASE(null_read), CASE(freed),
-                    CASE(freed_managed), CASE(handled), CASE(trapped), CASE(failed_assert),
-                    CASE(unreachable_barrier)});
+                    CASE(larger_stack), CASE(past_the_end), CASE(far_past_the_end),
+                    CASE(null_read), CASE(freed), CASE(freed_managed), CASE(handled),
+                    CASE(trapped), CASE(failed_assert), CASE(unreachable_barrier)});
 }

@@ -174,6 +174,16 @@ static void exhaustion() {
   HIP(hipFree(memory));
 }
 
+// More than Linux allows a process separate mappings.
+static void many_allocations() {
+  std::vector<int *> buffers(70'000);
+  for (int *&buffer : buffers)
+    HIP(hipMalloc(&buffer, size));
+  add<<<1, count>>>(buffers.back(), 1);
+  for (int *buffer : buffers)
+    HIP(hipFree(buffer));
+}
+
 static void peers() {
   int devices, reachable;
   HIP(hipGetDeviceCount(&devices));
@@ -198,9 +208,25 @@ static void peers() {
   CHECK(to_host(first, count) == std::vector<int>(count, 5));
 }
 
+// Each must fail, and not pretend to work.
+static void left_out() {
+  hipIpcMemHandle_t shared;
+  CHECK(hipIpcGetMemHandle(&shared, device_zeros<int>(count)) != hipSuccess);
+
+  hipMemGenericAllocationHandle_t physical;
+  hipMemAllocationProp properties = {};
+  properties.type = hipMemAllocationTypePinned;
+  properties.location.type = hipMemLocationTypeDevice;
+  CHECK(hipMemCreate(&physical, 1 << 20, &properties, 0) != hipSuccess);
+
+  hipArray_t image;
+  hipChannelFormatDesc format = hipCreateChannelDesc<float>();
+  CHECK(hipMallocArray(&image, &format, 8, 8) != hipSuccess);
+}
+
 int main(int argc, char **argv) {
   return run_cases(argc, argv,
                    {CASE(copies), CASE(fills), CASE(rectangles), CASE(boxes), CASE(pinned),
                     CASE(registered), CASE(managed), CASE(variables), CASE(pools),
-                    CASE(exhaustion), CASE(peers)});
+                    CASE(exhaustion), CASE(many_allocations), CASE(peers), CASE(left_out)});
 }

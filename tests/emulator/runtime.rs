@@ -43,6 +43,17 @@ fn kernels_reach_every_kind_of_memory() {
 }
 
 #[test]
+fn allocations_can_be_many() {
+    assert_cases_pass(&HIP_6, "gfx1101", "./memory", "many_allocations");
+}
+
+#[test]
+fn what_is_left_out_fails() {
+    assert_cases_pass(&HIP_6, "gfx1101", "./memory", "left_out")
+        .assert_stderr_has("hsa_amd_ipc_memory_create is not supported");
+}
+
+#[test]
 fn streams_keep_their_order() {
     let cases = "concurrent_kernels events callbacks stream_values graphs many_launches reset";
     assert_pass_everywhere("./streams", cases);

@@ -10,6 +10,7 @@ use object::{RelocationFlags, RelocationTarget};
 
 use crate::abi::{Handle, Result, Status, require};
 use crate::memory::DeviceMemory;
+use crate::pages::Pages;
 use crate::process;
 use crate::runtime::Runtime;
 use crate::source_lines::SourceLines;
@@ -109,7 +110,7 @@ impl Image {
             size <= request.agent.memory_size(),
             Status::ERROR_OUT_OF_RESOURCES,
         )?;
-        let memory = DeviceMemory::new(runtime, size)?;
+        let memory = DeviceMemory::new(runtime, Pages::new(size)?);
         let mut host_copy = vec![0; size as usize].into_boxed_slice();
         for segment in elf.segments() {
             put(

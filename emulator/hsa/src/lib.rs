@@ -16,6 +16,7 @@ mod image;
 mod loader;
 mod managed;
 mod memory;
+mod pages;
 mod process;
 mod queue;
 mod runtime;

@@ -4,42 +4,15 @@
 use std::collections::BTreeMap;
 
 use hipcov_exec::Permission;
-use memmap2::{MmapMut, MmapOptions};
 
 use crate::abi::{Result, Status, require};
+use crate::pages::Pages;
 use crate::process;
 use crate::runtime::Runtime;
 use crate::topology::{Agent, Pool, PoolKind};
 
 /// Compilers widen an aligned load up to this size, so reads may pass an allocation's end by less.
 const WIDEST_LOAD: u64 = 64;
-/// Allocations of this size are aligned to it, as in ROCr. Device `malloc` relies on that.
-pub const LARGE_PAGE: u64 = 2 << 20;
-
-/// Zeroed pages, followed by a gap so that an overrun cannot land in a neighbour.
-pub struct Pages {
-    pub start: u64,
-    _mapping: MmapMut,
-}
-
-impl Pages {
-    pub fn new(size: u64) -> Result<Self> {
-        let alignment = if size >= LARGE_PAGE {
-            LARGE_PAGE
-        } else {
-            process::page_size()
-        };
-        let length = size.saturating_add(alignment + size.min(LARGE_PAGE));
-        let mapping = (MmapOptions::new().len(length as usize).no_reserve_swap())
-            .map_anon()
-            .map_err(|_| Status::ERROR_OUT_OF_RESOURCES)?;
-        let start = (mapping.as_ptr() as u64).next_multiple_of(alignment);
-        Ok(Self {
-            start,
-            _mapping: mapping,
-        })
-    }
-}
 
 /// A range that kernels may touch for as long as this lives.
 /// Dropping it waits for running waves, so the runtime's state must not be locked then.
@@ -94,14 +67,14 @@ pub struct DeviceMemory {
 }
 
 impl DeviceMemory {
-    pub fn new(runtime: &Runtime, size: u64) -> Result<Self> {
-        let pages = Pages::new(size)?;
+    pub fn new(runtime: &Runtime, pages: Pages) -> Self {
         // SAFETY: the pages cover the range, and outlive the window.
-        let window = unsafe { Window::open(runtime, pages.start, size, Permission::ReadWrite) };
-        Ok(Self {
+        let window =
+            unsafe { Window::open(runtime, pages.start, pages.size, Permission::ReadWrite) };
+        Self {
             window,
             _pages: pages,
-        })
+        }
     }
 
     pub fn start(&self) -> u64 {
@@ -160,7 +133,11 @@ pub fn allocate(runtime: &Runtime, pool: Pool, size: u64) -> Result<u64> {
         pool.kind != PoolKind::Shared,
         Status::ERROR_INVALID_ALLOCATION,
     )?;
-    let memory = DeviceMemory::new(runtime, size)?;
+    let pages = Pages::isolated(size)?;
+    if pool.owner.is_gpu() {
+        pages.prefer_large_pages();
+    }
+    let memory = DeviceMemory::new(runtime, pages);
     let start = memory.start();
     let mut state = runtime.state();
     let registry = &mut state.memory;

@@ -10,6 +10,7 @@ use hipcov_exec::{PRIVATE_APERTURE, SHARED_APERTURE};
 
 use crate::abi::{Handle, Result, Status, UserData, require};
 use crate::memory::DeviceMemory;
+use crate::pages::Pages;
 use crate::runtime::Runtime;
 use crate::signal::{self, Condition, POLL_INTERVAL, Signal};
 use crate::topology::{Agent, COMPUTE_UNITS};
@@ -101,13 +102,13 @@ pub fn create(
         Status::ERROR_INVALID_ARGUMENT,
     )?;
     let size = size.max(MIN_SIZE);
-    let memory = DeviceMemory::new(runtime, RING_OFFSET + u64::from(size) * PACKET_SIZE)?;
+    let pages = Pages::new(RING_OFFSET + u64::from(size) * PACKET_SIZE)?;
     let doorbell = signal::create(runtime, 0)?;
     let queue = Arc::new(Queue {
         agent,
         on_error,
         stopping: Arc::default(),
-        memory,
+        memory: DeviceMemory::new(runtime, pages),
         size: size.into(),
         doorbell: doorbell.get(),
         awaited: AtomicU64::new(0),

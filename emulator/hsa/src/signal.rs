@@ -9,7 +9,7 @@ use hipcov_exec::{MemoryMap, Permission};
 
 use crate::abi::{Handle, Result, Status, require};
 use crate::bell::Bell;
-use crate::memory::Pages;
+use crate::pages::Pages;
 use crate::runtime::Runtime;
 use crate::{fork, process};
 

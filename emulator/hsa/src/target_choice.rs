@@ -101,8 +101,10 @@ struct Program {
 impl Program {
     /// Files that cannot be read are HIP's to complain about.
     fn read(path: PathBuf) -> Option<Self> {
-        let target_ids = target_ids(&map(&path)?).filter(|ids| !ids.is_empty())?;
-        Some(Self { path, target_ids })
+        let target_ids = target_ids(&map(&path)?)?;
+        // HIP compiles SPIR-V for whichever GPU it finds.
+        let suits_any = target_ids.is_empty() || target_ids.iter().any(|id| id == "amdgcnspirv");
+        (!suits_any).then_some(Self { path, target_ids })
     }
 
     fn isas(&self) -> impl Iterator<Item = Isa> {

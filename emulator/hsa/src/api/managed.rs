@@ -7,7 +7,7 @@ use super::{call, unsupported};
 use crate::abi::{Array, Handle, Out, Status, require};
 use crate::copy::Transfer;
 use crate::topology::{Agent, Pool};
-use crate::{managed, memory};
+use crate::{managed, memory, pages};
 
 const PREFETCH_LOCATION: u64 = 5;
 const ACCESSIBLE: u64 = 0x200;
@@ -114,7 +114,7 @@ extern "C" fn hsa_amd_vmem_address_reserve_align(
     }
     call(|runtime| {
         require(
-            alignment <= memory::LARGE_PAGE,
+            alignment <= pages::LARGE_PAGE,
             Status::ERROR_INVALID_ARGUMENT,
         )?;
         start.set(memory::allocate(runtime, Pool::HOST, size.max(alignment))?)

@@ -39,6 +39,14 @@ int main() {
   compare_copy("Device to host", host.data(), first);
   compare_copy("Pinned host to device", first, pinned);
   compare_copy("Device to device", second, first);
+  compare(
+      "Allocate, copy from the host and free",
+      [&] {
+        char *volatile fresh = static_cast<char *>(malloc(size));
+        memcpy(fresh, host.data(), size);
+        free(fresh);
+      },
+      [&] { return hipFree(to_device(host)); });
   compare("`hipMemcpy2D`, on the device", copy, [&] {
     return hipMemcpy2D(second, side, first, side, side - 16, side, hipMemcpyDeviceToDevice);
   });
