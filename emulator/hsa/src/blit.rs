@@ -205,23 +205,36 @@ impl Blit {
         let Some(length) = self.pattern_length else {
             return run(self.transfer);
         };
-        let (start, width) = (self.transfer.destination.start, self.transfer.extent[0]);
-        run(Transfer::linear(start, self.transfer.source.start, length));
-        let (mut done, mut block) = (length, length);
-        while done < width {
-            let size = block.min(width - done);
-            run(Transfer::linear(start + done, start, size));
-            done += size;
-            if block < FILL_BLOCK {
-                block = done;
+        let Transfer {
+            destination,
+            source,
+            extent: [width, rows, _],
+        } = self.transfer;
+        let mut pattern = [0u8; LONGEST_PATTERN as usize];
+        run(Transfer::linear(
+            pattern.as_mut_ptr() as u64,
+            source.start,
+            length,
+        ));
+        let is_one_byte = pattern[..length as usize]
+            .iter()
+            .all(|&byte| byte == pattern[0]);
+        for start in (0..rows).map(|row| destination.offset([0, row, 0]).start) {
+            if is_one_byte {
+                // SAFETY: the row is within the caller's range.
+                unsafe { (start as *mut u8).write_bytes(pattern[0], width as usize) };
+                continue;
             }
-        }
-        if self.transfer.extent[1] > 1 {
-            let source = Pitched::linear(start);
-            run(Transfer {
-                source,
-                ..self.transfer
-            });
+            run(Transfer::linear(start, source.start, length));
+            let (mut done, mut block) = (length, length);
+            while done < width {
+                let size = block.min(width - done);
+                run(Transfer::linear(start + done, start, size));
+                done += size;
+                if block < FILL_BLOCK {
+                    block = done;
+                }
+            }
         }
     }
 }

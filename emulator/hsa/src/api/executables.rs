@@ -1,7 +1,7 @@
 //! Loading code objects, and finding their symbols.
 
-use super::call;
 use super::loader_extension::lock_loader;
+use super::{PartVisitor, call, visit_parts};
 use crate::abi::{Handle, Info, Out, Status, Text, UserData, require};
 use crate::image::{Storage, Symbol};
 use crate::loader;
@@ -119,19 +119,11 @@ extern "C" fn hsa_executable_get_symbol_by_name(
 #[unsafe(no_mangle)]
 extern "C" fn hsa_executable_iterate_symbols(
     executable: Handle,
-    visitor: Option<extern "C" fn(Handle, Handle, UserData) -> Status>,
+    visitor: PartVisitor,
     data: UserData,
 ) -> Status {
-    call(|runtime| {
-        let visitor = visitor.ok_or(Status::ERROR_INVALID_ARGUMENT)?;
-        let images = runtime
-            .state()
-            .loader
-            .executable(executable)?
-            .images
-            .clone();
-        (images.iter().flat_map(|image| &image.symbols))
-            .try_for_each(|symbol| visitor(executable, symbol.handle(), data).into_result())
+    visit_parts(executable, visitor, data, |image| {
+        image.symbols.iter().map(Symbol::handle).collect()
     })
 }
 

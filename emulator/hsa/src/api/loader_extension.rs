@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::{Visitor, call, unsupported, visit};
+use super::{PartVisitor, Visitor, call, unsupported, visit, visit_parts};
 use crate::abi::{Handle, Info, Out, Result, Status, UserData};
 use crate::image::Image;
 use crate::runtime::Runtime;
@@ -76,20 +76,10 @@ extern "C" fn iterate_executables(visitor: Visitor, data: UserData) -> Status {
 
 extern "C" fn iterate_loaded_code_objects(
     executable: Handle,
-    visitor: Option<extern "C" fn(Handle, Handle, UserData) -> Status>,
+    visitor: PartVisitor,
     data: UserData,
 ) -> Status {
-    call(|runtime| {
-        let visitor = visitor.ok_or(Status::ERROR_INVALID_ARGUMENT)?;
-        let images = runtime
-            .state()
-            .loader
-            .executable(executable)?
-            .images
-            .clone();
-        (images.iter())
-            .try_for_each(|image| visitor(executable, image.handle(), data).into_result())
-    })
+    visit_parts(executable, visitor, data, |image| vec![image.handle()])
 }
 
 extern "C" fn loaded_code_object_get_info(image: Handle, attribute: u32, info: Info) -> Status {

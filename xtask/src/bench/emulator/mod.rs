@@ -20,6 +20,7 @@ pub fn run() -> Result<()> {
          hip answer.hip -o answer
          hip answer.hip --genco --no-gpu-bundle-output -o answer.hsaco
          hip copies.hip -o copies
+         echo 'int main() {}' | g++ -x c++ - -o empty
          g++ -O2 bare.cpp -o bare -lhsa-runtime64
          g++ -O2 bare.cpp -o bare-rocrand -Wl,--no-as-needed -lrocrand -lhsa-runtime64",
     );
@@ -27,31 +28,43 @@ pub fn run() -> Result<()> {
     copies(&project)
 }
 
+/// HIP's own start-up cannot be run without a GPU, so the first two rows do the emulator's share
+/// of it without HIP. The last is the whole, most of which is HIP compiling its own kernels.
 fn start_up(project: &Project) {
-    println!(
-        "Start-up, against the same program when it finds no GPU or starts none (median of {RUNS}):\n"
-    );
-    let table = Table::new(["Program", "Peer", "Emulated", "Added time", "Added memory"]);
-    for (name, peer, emulated) in [
+    println!("Start-up (median of {RUNS}):\n");
+    let table = Table::new([
+        "Program",
+        "Peer",
+        "Its time",
+        "Emulated",
+        "Added time",
+        "Added memory",
+    ]);
+    let unstarted = format!("{EMULATED} ./bare-rocrand");
+    for (name, emulated, peer_name, peer) in [
         (
-            "HSA alone: start, a queue, a code object, shut-down",
-            "./bare",
+            "The emulator alone: start, a queue, a code object, shut-down",
             "./bare answer.hsaco",
+            "An empty program",
+            "./empty",
         ),
         (
             "The same, linked to rocRAND",
-            "./bare-rocrand",
             "./bare-rocrand answer.hsaco",
+            "Not starting HSA",
+            &unstarted,
         ),
         (
-            "HIP: one kernel, with HIP compiling its own first",
-            "./answer || true",
+            "The emulator and HIP, which compiles its own kernels",
             "./answer",
+            "HIP finding no GPU",
+            "./answer || true",
         ),
     ] {
         let [peer, ours] = compare(project, RUNS, [peer, &format!("{EMULATED} {emulated}")]);
         table.row([
             name,
+            peer_name,
             &seconds(peer.wall),
             &seconds(ours.wall),
             &seconds(ours.wall - peer.wall),
