@@ -14,7 +14,7 @@ const OLDEST_HIP: (u32, u32) = (5, 7);
 
 const STEPS: [&str; 2] = [
     "hipcov-clang++ -O2 --offload-arch=gfx1101 histogram.hip test.cpp -o histogram_test",
-    "hipcov test --emulate --show-missing-lines --html html -- ./histogram_test",
+    "hipcov test --emulate --root . --show-missing-lines --html html -- ./histogram_test",
 ];
 
 pub fn run(programs: Programs) -> Result<()> {

@@ -46,7 +46,12 @@ impl Project {
     #[track_caller]
     pub fn persistent(compiler: Compiler, name: &str) -> Self {
         let dir = paths::target_dir().join("projects").join(name);
-        Self::create(compiler, Some(dir)).unwrap()
+        let project = Self::create(compiler, Some(dir)).unwrap();
+        // Otherwise the checkout's own would be the nearest.
+        if !project.path("toolchain.toml").exists() {
+            project.write("toolchain.toml", "");
+        }
+        project
     }
 
     fn create(compiler: Compiler, dir: Option<PathBuf>) -> Result<Self> {

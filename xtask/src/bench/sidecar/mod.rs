@@ -30,14 +30,16 @@ pub fn run() -> Result<()> {
 /// The objects are kept for as long as the source and hipcov's flags stay the same.
 fn compile_units(project: &Project) {
     project.copy("xtask/src/bench/sidecar/unit.hip");
-    let targets = TARGETS.join(",");
+    let targets = TARGETS
+        .map(|name| format!("--offload-arch={name}"))
+        .join(" ");
     project.run(&format!(
         "hipcov flags --compile | cat - unit.hip > wanted
          cmp --silent wanted built && exit
          mkdir -p units
          echo 'int main() {{}}' | clang++ -c -x c++ - -o main.o
          seq {UNITS} | xargs --max-procs $(nproc) -I N hipcov-clang++ -O1 -nogpuinc -nogpulib \
-             --offload-arch={targets} -DUNIT=unitN -c unit.hip -o units/N.o
+             {targets} -DUNIT=unitN -c unit.hip -o units/N.o
          mv wanted built"
     ));
 }
