@@ -53,7 +53,8 @@ function(hipcov_add_report name)
 
   if(NOT DEFINED arg_COMMAND)
     set(arg_COMMAND "${CMAKE_CTEST_COMMAND}" --test-dir "${PROJECT_BINARY_DIR}"
-                    --output-on-failure --no-tests=error "$<$<BOOL:$<CONFIG>>:-C$<CONFIG>>")
+                    --output-on-failure --no-tests=error
+                    "$<$<BOOL:$<CONFIG>>:--build-config$<SEMICOLON>$<CONFIG>>")
   endif()
   list(POP_FRONT arg_COMMAND program)
   if(TARGET "${program}")

@@ -141,7 +141,10 @@ endfunction()
 # HIP has no LINKER_LAUNCHER before CMake 4.1, so this sets the rule for every language.
 # HIPCOV_CLANG says whose runtime to add when the linker is g++.
 function(_hipcov_wrap_link target clang)
-  set(words "${CMAKE_COMMAND}" -E env "HIPCOV_CLANG=${clang}" "${HipCov_EXECUTABLE}")
+  set(words "${HipCov_EXECUTABLE}")
+  if(NOT clang MATCHES "hipcov-clang[+]*$")
+    list(PREPEND words "${CMAKE_COMMAND}" -E env "HIPCOV_CLANG=${clang}")
+  endif()
   list(TRANSFORM words REPLACE "'" "'\\\\''")
   list(TRANSFORM words REPLACE "\\$" "$$")
   list(JOIN words "' '" command)

@@ -38,6 +38,17 @@ fn the_report_target_builds_runs_and_reports_and_clean_removes_the_sidecar() {
     assert!(!sidecar.exists());
 }
 
+#[test]
+fn it_works_with_several_configurations_and_with_the_wrapper_as_the_compiler() {
+    let project = examples::edges().project(Compiler::Clang22);
+    project.run(&format!(
+        "cmake -B build -G 'Ninja Multi-Config' -DCOVERAGE=ON {PACKAGE} {TARGET} \
+             -DCMAKE_HIP_COMPILER=hipcov-clang++
+         cmake --build build --config Release --target coverage"
+    ));
+    assert_lcov_is_exact(&project, "build/coverage.info");
+}
+
 /// In the stable root, whose CMake has no linker launcher for HIP.
 #[test]
 fn a_shared_library_is_installed_with_its_sidecar() {
