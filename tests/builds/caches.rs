@@ -61,7 +61,9 @@ impl CachedBuild {
     }
 
     fn change_settings(&self) {
-        self.project.write("toolchain.toml", "mode = \"hit\"\n");
+        // One side alone takes -Xarch options, which ccache is known to lose.
+        self.project
+            .write("toolchain.toml", "mode = \"hit\"\nside = \"device\"\n");
     }
 
     /// A cache behind the wrapper sees other flags, and compiles again.
@@ -71,6 +73,8 @@ impl CachedBuild {
         self.project.run("hipcov test --emulate -- ./collatz");
         let counts = Counts::from_report(&self.project, "--side device");
         assert_eq!(counts.file("collatz.hip").values().max(), Some(&1));
+        let sidecar = self.project.run("hipcov inspect collatz");
+        sidecar.assert_stdout_has("no coverage mapping");
     }
 
     /// A cache in front cannot see the change, so the link must.

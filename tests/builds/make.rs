@@ -1,4 +1,4 @@
-//! Make, Meson, and a script that takes its flags from hipcov.
+//! Make, Autotools, Meson, and a script that takes its flags from hipcov.
 
 use hipcov_tests::{Compiler, Counts};
 
@@ -23,6 +23,21 @@ fn a_change_to_the_settings_file_rebuilds() {
     project.run(&format!("{MAKE} main.o; make --question main.o"));
     project.write("toolchain.toml", "mode = \"hit\"\n");
     project.try_run("make --question main.o").assert_status(1);
+}
+
+/// Libtool links C++ libraries with `-nostdlib`, drops flags, and hides its outputs in `.libs`.
+#[test]
+fn autotools_builds_a_shared_library_with_libtool() {
+    let example = examples::collatz();
+    let project = example.project(Compiler::Clang21);
+    project.copy("tests/builds/autotools");
+    project.run(
+        "rm Makefile
+         autoreconf --install
+         ./configure CC=hipcov-clang CXX=hipcov-clang++ --disable-static
+         make",
+    );
+    example.assert_exact(&project, "make check");
 }
 
 fn hipcc_makefile(compiler: Compiler) {

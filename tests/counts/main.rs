@@ -8,13 +8,8 @@ fn check(case: &str, compiler: Compiler, optimisation: &str) {
     let project = Project::new(compiler);
     project.copy(format!("tests/cases/{source}"));
 
-    // Clang 17 itself links the HIP runtime only when told to.
-    let link = match compiler {
-        Compiler::Clang17 => "--hip-link",
-        _ => "",
-    };
     let build = project.run(&format!(
-        "hipcov-clang++ {optimisation} -x hip {source} --offload-arch=gfx1101 {link} -o app"
+        "hipcov-clang++ {optimisation} -x hip {source} --offload-arch=gfx1101 -o app"
     ));
     assert_eq!(build.stderr, "", "the build is as quiet as clang's own");
     let run = project.run("hipcov run --emulate -- ./app");

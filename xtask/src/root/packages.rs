@@ -8,6 +8,7 @@ use crate::{Compiler, Root};
 const HIP: &[&str] = &["cmake", "g++", "hipcc", "libamdhip64-dev", "make"];
 
 const UNSTABLE_TEST_TOOLS: &[&str] = &[
+    "automake",
     "ccache",
     "git",
     "lcov",
@@ -18,6 +19,7 @@ const UNSTABLE_TEST_TOOLS: &[&str] = &[
     "librocrand-dev",
     "librocrand1-tests",
     "librocthrust-dev",
+    "libtool",
     "libxml2-utils",
     "meson",
     "mold",
