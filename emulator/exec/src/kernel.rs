@@ -274,9 +274,7 @@ impl Kernel {
                 true => self.item_ids[half],
                 false => position.packed_ids(half),
             };
-            wave.vectors
-                .half(index)
-                .write(RowId::register(0), 0, 0, ids);
+            wave.vectors.half(index).set_row(RowId::register(0), 0, ids);
         }
         Ok(())
     }

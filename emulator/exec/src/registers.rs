@@ -11,6 +11,11 @@ pub(crate) const LANES: usize = 32;
 /// One register of one half.
 pub(crate) type Row = [u32; LANES];
 
+/// The lanes that the host computes at once.
+pub(crate) const WIDTH: usize = 8;
+pub(crate) const CHUNKS: usize = LANES / WIDTH;
+pub(crate) type Chunk = [u32; WIDTH];
+
 /// Names a row. Every one has room for the longest run of registers after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RowId(u16);
@@ -74,7 +79,7 @@ impl Registers {
     pub fn half(&mut self, index: usize) -> Half<'_> {
         let rows = NonNull::from(&mut self.storage[..]).cast::<Row>();
         // SAFETY: the mapping holds two halves.
-        let rows = unsafe { rows.add((index & 1) * ROWS) };
+        let rows = unsafe { rows.add(if index == 0 { 0 } else { ROWS }) };
         Half {
             rows,
             _borrow: std::marker::PhantomData,
@@ -105,45 +110,50 @@ impl Half<'_> {
         }
     }
 
-    /// `N` lanes from `first` on.
+    /// The part with that index, when the row is cut into `T`s.
     #[inline(always)]
-    pub fn read<const N: usize>(self, id: RowId, word: usize, first: usize) -> [u32; N] {
-        assert!(first + N <= LANES);
-        // SAFETY: the lanes lie within the row, and no reference to it exists.
+    fn part<T>(self, id: RowId, word: usize, index: usize) -> NonNull<T> {
+        // SAFETY: the part lies within the row.
         unsafe {
             self.pointer(id, word)
-                .cast::<u32>()
-                .add(first)
-                .cast()
-                .read()
+                .cast::<T>()
+                .add(index % (size_of::<Row>() / size_of::<T>()))
         }
     }
 
     #[inline(always)]
-    pub fn write<const N: usize>(self, id: RowId, word: usize, first: usize, values: [u32; N]) {
-        assert!(first + N <= LANES);
+    pub fn read(self, id: RowId, word: usize, chunk: usize) -> Chunk {
+        // SAFETY: the memory is initialised, and no reference to it exists.
+        unsafe { self.part(id, word, chunk).read() }
+    }
+
+    #[inline(always)]
+    pub fn write(self, id: RowId, word: usize, chunk: usize, values: Chunk) {
         // SAFETY: as for `read`.
-        unsafe {
-            self.pointer(id, word)
-                .cast::<u32>()
-                .add(first)
-                .cast()
-                .write(values)
-        }
+        unsafe { self.part(id, word, chunk).write(values) }
     }
 
     #[inline(always)]
     pub fn row(self, id: RowId, word: usize) -> Row {
-        self.read(id, word, 0)
+        // SAFETY: as for `read`.
+        unsafe { self.pointer(id, word).read() }
+    }
+
+    #[inline(always)]
+    pub fn set_row(self, id: RowId, word: usize, values: Row) {
+        // SAFETY: as for `read`.
+        unsafe { self.pointer(id, word).write(values) }
     }
 
     #[inline(always)]
     pub fn get(self, id: RowId, word: usize, lane: usize) -> u32 {
-        self.read::<1>(id, word, lane % LANES)[0]
+        // SAFETY: as for `read`.
+        unsafe { self.part(id, word, lane).read() }
     }
 
     #[inline(always)]
     pub fn set(self, id: RowId, word: usize, lane: usize, value: u32) {
-        self.write(id, word, lane % LANES, [value]);
+        // SAFETY: as for `read`.
+        unsafe { self.part(id, word, lane).write(value) }
     }
 }

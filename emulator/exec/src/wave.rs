@@ -151,10 +151,26 @@ impl Wave {
         }
     }
 
+    #[inline(always)]
+    pub fn set_mask(&mut self, register: u8, mask: u64) {
+        match self.mode.wave64 {
+            true => self.scalars.set_pair(register, mask),
+            false => self.scalars.set(register, mask as u32),
+        }
+    }
+
     /// The lowest active lane, or lane 0 if none is active.
     #[inline(always)]
     pub fn first_lane(&self) -> usize {
         self.mask(EXEC).trailing_zeros() as usize % 64
+    }
+
+    /// Sets every lane, active or not.
+    #[inline(always)]
+    pub fn fill(&mut self, row: RowId, word: usize, value: u32) {
+        for index in 0..self.halves() {
+            self.vectors.half(index).set_row(row, word, [value; LANES]);
+        }
     }
 
     #[inline(always)]

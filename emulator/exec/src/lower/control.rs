@@ -89,6 +89,7 @@ impl Builder {
             Control::Nop | Control::Trap(_) | Control::Message(MESSAGE_FREE_REGISTERS) => {}
             // The other writable registers hold what an emulator has no use for, such as the stack's base.
             Control::SetField { .. } => {}
+            Control::WaitForWrites => drop(self.push(state::wait_for_writes())),
             Control::Fence => drop(self.push(state::memory_fence())),
             Control::Message(MESSAGE_INTERRUPT) => drop(self.push(state::interrupt())),
             Control::GetPc { destination } => self.link(destination)?,

@@ -121,7 +121,8 @@ impl Builder {
                 self.push_access(transfer::store(op.bytes())?, address, destination, rows)?;
             }
             MemoryOp::Atomic(op, ty) => {
-                let (handler, update) = atomic::atomic(op, ty)?;
+                let may_defer = address.segment == Segment::Flat && destination == RowId::SPARE;
+                let (handler, update) = atomic::atomic(op, ty, may_defer)?;
                 self.push_access(handler, address, destination, rows)?
                     .scalars[2] = update;
             }

@@ -4,7 +4,8 @@ use hipcov_isa::register::NULL;
 use hipcov_isa::{Destination, Operand, Part, Rest, Source, Type};
 
 use super::Builder;
-use crate::ops::{Handler, convert, cross_lane, float, integer};
+use super::scalar::uniform;
+use crate::ops::{Broadcast, Handler, convert, cross_lane, float, integer};
 use crate::registers::RowId;
 
 /// The bits of M0 that count while operands are indexed.
@@ -51,6 +52,7 @@ impl Builder {
         temporary: RowId,
     ) -> Option<RowId> {
         match source.operand {
+            Operand::Constant(0) => return Some(RowId::ZERO),
             Operand::Vector(register) if self.is_indexed(position) => {
                 for word in 0..source.ty.registers() {
                     let row = RowId::register(register + word);
@@ -65,6 +67,20 @@ impl Builder {
             }
         }
         Some(temporary)
+    }
+
+    /// How the main op can fill `row` with a source by itself, if no other op has to see that first.
+    pub(super) fn fusable(&self, source: &Source, row: RowId) -> Option<Broadcast> {
+        let (register, constant) =
+            uniform(source.operand).filter(|_| source.operand != Operand::Constant(0))?;
+        let is_word = !source.ty.is_16_bit() && !source.ty.is_64_bit();
+        let is_plain = *source == Source::new(source.operand, source.ty)
+            && !self.mode.flushes_input(source.ty);
+        (is_word && is_plain).then_some(Broadcast {
+            row,
+            register,
+            constant: constant as u32,
+        })
     }
 
     /// Applies a source's modifiers to its bits in `row`, and widens it to at least 32 bits.
@@ -98,15 +114,22 @@ impl Builder {
             _ => {}
         }
         let sign: u64 = match source.ty {
-            ty if ty.is_64_bit() => 1 << 63,
             ty if ty == Type::U16 || (is_pair && ty == Type::U32) => 1 << 15,
             _ => 1 << 31,
         };
         let cleared = u64::from(source.abs) * sign;
         let flipped = (u64::from(source.negate) * sign) | u64::from(source.negate_high) << 31;
         if cleared | flipped != 0 {
-            self.push_rows(integer::change_bits(source.ty), temporary, &[take()])
-                .constants = [cleared, flipped];
+            let (row, top) = (take(), source.ty.registers() - 1);
+            if top > 0 && row != temporary {
+                self.push_rows(integer::copy(), temporary, &[row]);
+            }
+            self.push_rows(
+                integer::change_bits(),
+                temporary.plus(top),
+                &[row.plus(top)],
+            )
+            .constants = [cleared, flipped];
         }
         if self.mode.flushes_input(source.ty) {
             self.push_rows(float::flush(source.ty), temporary, &[take()]);

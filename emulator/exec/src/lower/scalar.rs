@@ -4,7 +4,7 @@ use hipcov_isa::register::EXEC;
 use hipcov_isa::{Operand, Scalar, ScalarLoad, ScalarOp, Type};
 
 use super::Builder;
-use crate::ops::{Addressing, Handler, Op, scalar, transfer};
+use crate::ops::{Addressing, Handler, Op, scalar, scalar_load};
 use crate::wave::scalar::{SINK, ZERO};
 use crate::wave::{readable, writable};
 use crate::{PRIVATE_APERTURE, SHARED_APERTURE};
@@ -83,7 +83,7 @@ impl Builder {
     pub(super) fn scalar_load(&mut self, load: &ScalarLoad) -> Option<()> {
         let sources = [load.base, load.scalar_offset].map(Operand::Scalar);
         let op = self.push_scalars(
-            transfer::scalar_load(load.words)?,
+            scalar_load::handler(load.words)?,
             load.destination,
             &sources,
         )?;

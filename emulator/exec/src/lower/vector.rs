@@ -223,11 +223,18 @@ impl Builder {
             return Some(target);
         }
 
-        let mut rows = [RowId::ZERO; 3];
+        let (mut rows, mut broadcast) = ([RowId::ZERO; 3], None);
         for (position, source) in vector.sources.iter().flatten().enumerate() {
             let temporary = RowId::temporary(base + position);
+            let fusable = self
+                .fusable(source, temporary)
+                .filter(|_| broadcast.is_none() && vector.op != VectorOp::Move);
             let row = match permuted {
                 Some(row) if position == 0 => row,
+                _ if fusable.is_some() => {
+                    broadcast = fusable;
+                    temporary
+                }
                 _ => self.raw_source(source, position, temporary)?,
             };
             rows[position] = self.modified_source(
@@ -254,7 +261,7 @@ impl Builder {
             mask => uniform(mask.unwrap_or(Operand::NULL))?.0,
         };
         let op = self.push_rows(handler, target, &rows);
-        op.constants = constants;
+        (op.constants, op.broadcast) = (constants, broadcast);
         op.scalars[0] = mask_in;
         op.scalar_destination = writable(vector.mask_out.unwrap_or(NULL));
         Some(self.modified_result(destination, target, target))

@@ -10,11 +10,11 @@ use hipcov_isa::Type::{self, *};
 use hipcov_isa::{Atomic, register::EXEC};
 
 use super::float_math::Float;
-use super::locate::{Addressing, Need, Pattern, Place, Region, each_place};
-use super::transfer::access_stack;
+use super::locate::{Access, Addressing, Need, Pattern, Place, Region, Transfer, common_address};
+use super::stack::access_bytes;
 use super::{Context, Handler, Op, Outcome, Routine, set_bits};
 use crate::Permission;
-use crate::registers::{Half, RowId};
+use crate::registers::{Half, LANES, RowId};
 use crate::wave::Wave;
 
 /// The new value, from the old one and two operands. Only its low word counts for 32-bit atomics.
@@ -73,14 +73,17 @@ const UPDATES: &[(Atomic, &[Type], Update)] = {
 /// The row of integer addition, which the host has an instruction for.
 const INTEGER_ADD: u8 = 0;
 
-/// The handler, and the value for the op's third scalar.
-pub(crate) fn atomic(op: Atomic, ty: Type) -> Option<(Handler, u8)> {
+/// The handler, and the value for the op's third scalar. `may_defer` if the address is flat, and
+/// the old value unwanted.
+pub(crate) fn atomic(op: Atomic, ty: Type, may_defer: bool) -> Option<(Handler, u8)> {
     let row = UPDATES
         .iter()
         .position(|(known, types, _)| *known == op && types.contains(&ty))?;
-    let handler = match ty.is_64_bit() {
-        true => Handler::of::<Modify<AtomicU64>>(),
-        false => Handler::of::<Modify<AtomicU32>>(),
+    let handler = match (may_defer && row as u8 == INTEGER_ADD, ty.is_64_bit()) {
+        (true, true) => Handler::of::<Defer<AtomicU64>>(),
+        (true, false) => Handler::of::<Defer<AtomicU32>>(),
+        (false, true) => Handler::of::<Modify<AtomicU64>>(),
+        (false, false) => Handler::of::<Modify<AtomicU32>>(),
     };
     Some((handler, row as u8))
 }
@@ -119,42 +122,94 @@ macro_rules! cells {
 
 cells!(AtomicU32: u32, AtomicU64: u64);
 
+#[inline(always)]
+fn count(wave: &Wave, context: &mut Context, op: &Op) {
+    if op.addressing != Addressing::Shared {
+        context.statistics.atomic_instructions += 1;
+        context.statistics.atomic_lane_operations += u64::from(wave.mask(EXEC).count_ones());
+        context.read_global |= op.destination != RowId::SPARE;
+    }
+}
+
+/// Leaves an addition pending, if all lanes make it to one global address.
+struct Defer<C>(PhantomData<C>);
+
+impl<C: Cell> Routine for Defer<C> {
+    #[inline(always)]
+    fn run<const WIDE: bool>(wave: &mut Wave, context: &mut Context, op: &Op) -> Outcome {
+        count(wave, context, op);
+        let bytes = C::WORDS as u64 * 4;
+        for index in 0..wave.halves() {
+            let active = wave.scalars.word(EXEC, index);
+            if active == 0 {
+                continue;
+            }
+            match common_address::<WIDE>(wave, op, index, active) {
+                Some(address)
+                    if address.is_multiple_of(bytes)
+                        && context.memory.allows(
+                            address,
+                            bytes,
+                            Permission::ReadWrite,
+                            op.hint,
+                        ) =>
+                {
+                    let sum = Modify::<C>::sum(wave.vectors.half(index), op, active);
+                    // SAFETY: the address was just checked, and the context completes the addition.
+                    unsafe { context.additions.add(address, C::WORDS == 2, sum) };
+                }
+                _ => Self::at_once(wave, context, op, index)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<C: Cell> Defer<C> {
+    #[inline(never)]
+    fn at_once(wave: &mut Wave, context: &mut Context, op: &Op, half: usize) -> Outcome {
+        Access::<Modify<C>>::run_half::<false>(wave, context, op, half)
+    }
+}
+
 struct Modify<C>(PhantomData<C>);
 
 impl<C: Cell> Routine for Modify<C> {
     #[inline(always)]
     fn run<const WIDE: bool>(wave: &mut Wave, context: &mut Context, op: &Op) -> Outcome {
-        if op.addressing != Addressing::Shared {
-            context.statistics.atomic_instructions += 1;
-            context.statistics.atomic_lane_operations += u64::from(wave.mask(EXEC).count_ones());
-            context.read_global |= op.destination != RowId::SPARE;
-        }
-        let need = Need {
-            bytes: C::WORDS as u32 * 4,
-            permission: Permission::ReadWrite,
-            aligned: true,
-        };
-        each_place::<WIDE>(
-            wave,
-            context,
-            op,
-            need,
-            #[inline(always)]
-            |wave, place| Self::transfer(wave, op, place),
-        )
+        count(wave, context, op);
+        Access::<Self>::run::<WIDE>(wave, context, op)
     }
 }
 
 impl<C: Cell> Modify<C> {
+    #[inline(always)]
+    fn sum(half: Half, op: &Op, active: u32) -> u64 {
+        let add = |sum: u64, lane| sum.wrapping_add(Self::get(half, op.sources[2], lane));
+        if active == u32::MAX {
+            (0..LANES).fold(0, add)
+        } else {
+            set_bits(active).fold(0, add)
+        }
+    }
+
     #[inline(always)]
     fn get(half: Half, row: RowId, lane: usize) -> u64 {
         (0..C::WORDS)
             .map(|word| u64::from(half.get(row, word, lane)) << (32 * word))
             .sum()
     }
+}
+
+impl<C: Cell> Transfer for Modify<C> {
+    const NEED: Need = Need {
+        bytes: C::WORDS as u32 * 4,
+        permission: Permission::ReadWrite,
+        aligned: true,
+    };
 
     #[inline(always)]
-    fn transfer(wave: &mut Wave, op: &Op, place: &Place) {
+    fn transfer<const WIDE: bool>(wave: &mut Wave, op: &Op, place: &Place) {
         let half = wave.vectors.half(place.half);
         let (adds, update) = (
             op.scalars[2] == INTEGER_ADD,
@@ -171,19 +226,14 @@ impl<C: Cell> Modify<C> {
             (0..C::WORDS)
                 .for_each(|word| half.set(op.destination, word, lane, (old >> (32 * word)) as u32));
         };
-        let address =
-            |base: *mut u8, lane: usize| base.wrapping_add(place.offsets[lane % 32] as usize);
-        // SAFETY: `each_place` checked that each lane's global address is writable and aligned.
+        let address = |base: *mut u8, lane: usize| base.wrapping_add(place.offset(lane));
+        // SAFETY: `Access` checked that each lane's global address is writable and aligned.
         let cell = |base, lane| unsafe { &*address(base, lane).cast::<C>() };
         match place.region {
             // All the lanes take one turn on the host's cell.
             Region::Host { base, global: true } if place.pattern == Pattern::Same => {
                 let mut value = match adds {
-                    true => cell(base, 0).add(
-                        set_bits(place.active)
-                            .map(operand)
-                            .fold(0, u64::wrapping_add),
-                    ),
+                    true => cell(base, 0).add(Self::sum(half, op, place.active)),
                     false => cell(base, 0).modify(|old| set_bits(place.active).fold(old, apply)),
                 };
                 if op.destination != RowId::SPARE {
@@ -219,9 +269,9 @@ impl<C: Cell> Modify<C> {
             Region::Stack => {
                 for lane in set_bits(place.active) {
                     let bytes = &mut [0; 8][..C::WORDS * 4];
-                    access_stack(&mut wave.stacks, place, lane, bytes, false);
+                    access_bytes(&mut wave.stacks, place, lane, bytes, false);
                     answer(lane, modify_bytes(bytes, |old| apply(old, lane)));
-                    access_stack(&mut wave.stacks, place, lane, bytes, true);
+                    access_bytes(&mut wave.stacks, place, lane, bytes, true);
                 }
             }
             Region::Nowhere => set_bits(place.active).for_each(|lane| answer(lane, 0)),

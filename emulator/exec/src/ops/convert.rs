@@ -14,8 +14,8 @@ pub(crate) fn widen_half() -> Handler {
         wave,
         op,
         #[inline(always)]
-        |half, first| simd::widen_halves::<WIDE>(
-            half.read(op.sources[0], 0, first),
+        |half, chunk| simd::widen_halves::<WIDE>(
+            half.read(op.sources[0], 0, chunk),
             op.constants[0] as u32
         )
     ))
@@ -27,10 +27,10 @@ pub(crate) fn insert_half() -> Handler {
         wave,
         op,
         #[inline(always)]
-        |half, first| {
+        |half, chunk| {
             let [shift, mask] = op.constants.map(|constant| constant as u32);
-            let new = simd::narrow_to_halves::<WIDE>(half.read(op.sources[0], 0, first));
-            let mut words: simd::Chunk = half.read(op.sources[1], 0, first);
+            let new = simd::narrow_to_halves::<WIDE>(half.read(op.sources[0], 0, chunk));
+            let mut words = half.read(op.sources[1], 0, chunk);
             for (word, new) in words.iter_mut().zip(new) {
                 *word = new.wrapping_shl(shift) & mask | *word & !mask;
             }

@@ -4,26 +4,18 @@ use hipcov_isa::register::{EXEC, M0};
 
 use super::lanes::{keep_active, staging};
 use super::scalar::Word;
-use super::{Handler, Op, set_bits};
-use crate::registers::{LANES, RowId};
+use super::{Handler, Op, set_bits, simd};
+use crate::registers::{CHUNKS, LANES, RowId};
 use crate::wave::Wave;
 
 /// Copies the first scalar source to every lane, active or not.
 pub(crate) fn broadcast(wide: bool) -> Handler {
-    #[inline(always)]
-    fn fill(wave: &mut Wave, op: &Op, word: usize, value: u32) {
-        for index in 0..wave.halves() {
-            wave.vectors
-                .half(index)
-                .write(op.destination, word, 0, [value; LANES]);
-        }
-    }
     match wide {
-        false => routine!(|wave, _, op| fill(wave, op, 0, u32::read(wave, op, 0))),
+        false => routine!(|wave, _, op| wave.fill(op.destination, 0, u32::read(wave, op, 0))),
         true => routine!(|wave, _, op| {
             let value = u64::read(wave, op, 0);
-            fill(wave, op, 0, value as u32);
-            fill(wave, op, 1, (value >> 32) as u32);
+            wave.fill(op.destination, 0, value as u32);
+            wave.fill(op.destination, 1, (value >> 32) as u32);
         }),
     }
 }
@@ -32,7 +24,17 @@ pub(crate) fn broadcast(wide: bool) -> Handler {
 pub(crate) fn move_scalar() -> Handler {
     routine!(|wave, _, op| {
         let value = u32::read(wave, op, 0);
-        super::lanes::each_chunk::<WIDE>(wave, op, |_, _| [value; _]);
+        for index in 0..wave.halves() {
+            let (half, active) = (wave.vectors.half(index), wave.scalars.word(EXEC, index));
+            if active == u32::MAX {
+                half.set_row(op.destination, 0, [value; LANES]);
+            } else if active.is_power_of_two() {
+                half.set(op.destination, 0, active.trailing_zeros() as usize, value);
+            } else if active != 0 {
+                half.set_row(RowId::SPARE, 0, [value; LANES]);
+                keep_active::<WIDE>(half, op.destination, 1, active);
+            }
+        }
     })
 }
 
@@ -67,17 +69,13 @@ pub(crate) fn write_lane() -> Handler {
 /// All lanes of a row, with zero in those that `readable` leaves out.
 #[inline(always)]
 fn whole_wave<const WIDE: bool>(wave: &mut Wave, row: RowId, readable: u64) -> [u32; 2 * LANES] {
-    use super::simd::{CHUNKS, WIDTH, blend, expand};
     let mut values = [0; 2 * LANES];
     for index in 0..wave.halves() {
-        for first in CHUNKS {
-            let flags = expand::<WIDE>((readable >> (index * LANES)) as u32, first);
-            let chunk = blend::<WIDE>(
-                flags,
-                wave.vectors.half(index).read(row, 0, first),
-                [0; WIDTH],
-            );
-            values[index * LANES + first..][..WIDTH].copy_from_slice(&chunk);
+        for chunk in 0..CHUNKS {
+            let flags = simd::expand::<WIDE>((readable >> (index * LANES)) as u32, chunk);
+            let read = wave.vectors.half(index).read(row, 0, chunk);
+            values.as_chunks_mut().0[index * CHUNKS + chunk] =
+                simd::blend::<WIDE>(flags, read, [0; _]);
         }
     }
     values
@@ -149,10 +147,7 @@ fn permute<const WIDE: bool>(
 pub(crate) fn permute_by_table() -> Handler {
     routine!(|wave, _, op| if let Some(sources) = &op.lane_sources {
         let written = permute::<WIDE>(wave, op, sources, op.constants[0], op.constants[1]);
-        for index in 0..wave.halves() {
-            wave.scalars
-                .set_word(EXEC, index, (written >> (index * LANES)) as u32);
-        }
+        wave.set_mask(EXEC, written);
     })
 }
 
@@ -215,7 +210,7 @@ pub(crate) fn move_indexed() -> Handler {
         );
         for index in 0..wave.halves() {
             let (half, active) = (wave.vectors.half(index), wave.scalars.word(EXEC, index));
-            half.write(staging(destination, active), 0, 0, half.row(source, 0));
+            half.set_row(staging(destination, active), 0, half.row(source, 0));
             keep_active::<WIDE>(half, destination, 1, active);
         }
     })

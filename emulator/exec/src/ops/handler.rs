@@ -16,11 +16,25 @@ pub(crate) struct Handler(unsafe fn(&mut Wave, &mut Context, &Op) -> Outcome);
 impl Handler {
     pub fn of<R: Routine>() -> Self {
         #[cfg(target_arch = "x86_64")]
-        if has_wide_vectors() {
+        if has_wide_vectors() && !is_narrow_for_test() {
             return Self(wide::<R>);
         }
         Self(R::run::<false>)
     }
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Makes this thread choose the routines for any CPU.
+    pub(crate) static NARROW: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+#[cfg(target_arch = "x86_64")]
+fn is_narrow_for_test() -> bool {
+    #[cfg(test)]
+    return NARROW.get();
+    #[cfg(not(test))]
+    false
 }
 
 impl Op {

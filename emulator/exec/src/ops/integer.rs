@@ -11,11 +11,8 @@ pub(crate) fn copy() -> Handler {
 }
 
 /// Clears the bits of the first constant, and flips those of the second.
-pub(crate) fn change_bits(ty: Type) -> Handler {
-    match ty.is_64_bit() {
-        true => lanes!(|a: u64, bits: Constants<u64>| a & !bits.0 ^ bits.1),
-        false => lanes!(|a: u32, bits: Constants| a & !bits.0 ^ bits.1),
-    }
+pub(crate) fn change_bits() -> Handler {
+    lanes!(|a: u32, bits: Constants| a & !bits.0 ^ bits.1)
 }
 
 /// Shifts left by the first constant, then right by the second.
@@ -223,9 +220,9 @@ fn bitwise(op: VectorOp, ty: Type) -> Option<Handler> {
             0 => u32::MAX,
             bits => bits.leading_zeros(),
         }),
-        (CountBits, _) => lanes!(|a: u32, b: u32| a.count_ones().wrapping_add(b)),
+        (CountBits, _) => lanes!(|a: u32, b: u32| count_ones(a).wrapping_add(b)),
         (CountBitsBelow { .. }, _) => {
-            lanes!(|a: u32, b: u32, below: u32| (a & below).count_ones().wrapping_add(b))
+            lanes!(|a: u32, b: u32, below: u32| count_ones(a & below).wrapping_add(b))
         }
         (Pack, _) => lanes!(|low: u32, high: u32| low | high << 16),
         (PermuteBytes, _) => lanes!(|high: u32, low: u32, selectors: u32| {
@@ -239,6 +236,16 @@ fn bitwise(op: VectorOp, ty: Type) -> Option<Handler> {
         }),
         _ => return None,
     })
+}
+
+/// Quicker in AVX2 than what `u32::count_ones` becomes.
+#[inline(always)]
+fn count_ones(word: u32) -> u32 {
+    let pairs = word - (word >> 1 & 0x5555_5555);
+    let nibbles = (pairs & 0x3333_3333) + (pairs >> 2 & 0x3333_3333);
+    let bytes = (nibbles + (nibbles >> 4)) & 0x0f0f_0f0f;
+    let halves = bytes + (bytes >> 8);
+    (halves + (halves >> 16)) & 0x3f
 }
 
 #[inline(always)]

@@ -2,37 +2,58 @@
 
 use hipcov_isa::register::EXEC;
 
-use super::Op;
-use super::simd::{self, CHUNKS, Chunk, WIDTH};
-use crate::registers::{Half, RowId};
+use super::{Op, simd};
+use crate::registers::{CHUNKS, Chunk, Half, LANES, RowId, WIDTH};
 use crate::wave::Wave;
 
-/// Reads the arguments for one lane.
-pub(super) struct Lane<'a> {
+/// Reads the arguments for one chunk of lanes.
+pub(super) struct Reader<'a, const WIDE: bool> {
     half: Half<'a>,
     op: &'a Op,
-    index: usize,
-    flag: u32,
+    chunk: usize,
+    mask: u32,
     next_source: usize,
+    /// Whether the lanes are in the order of [`simd::join`].
+    joined: bool,
 }
 
-impl Lane<'_> {
+impl<const WIDE: bool> Reader<'_, WIDE> {
     #[inline(always)]
-    fn words<const N: usize>(&mut self) -> u64 {
-        let row = self.op.sources[self.next_source];
+    fn next_row(&mut self) -> RowId {
         self.next_source += 1;
-        let high = if N == 2 {
-            self.half.get(row, 1, self.index)
-        } else {
-            0
-        };
-        u64::from(self.half.get(row, 0, self.index)) | u64::from(high) << 32
+        self.op.sources[self.next_source - 1]
+    }
+
+    #[inline(always)]
+    fn singles(&mut self) -> Chunk {
+        ordered::<WIDE>(self.half.read(self.next_row(), 0, self.chunk), self.joined)
+    }
+
+    #[inline(always)]
+    fn doubles(&mut self) -> [u64; WIDTH] {
+        let row = self.next_row();
+        simd::join::<WIDE>(
+            self.half.read(row, 0, self.chunk),
+            self.half.read(row, 1, self.chunk),
+        )
+    }
+}
+
+#[inline(always)]
+fn ordered<const WIDE: bool>(values: Chunk, joined: bool) -> Chunk {
+    if joined {
+        simd::reorder::<WIDE>(values)
+    } else {
+        values
     }
 }
 
 /// A number is the op's next source row. A `bool` is the lane's bit of its first scalar source.
 pub(super) trait Input {
-    fn read(lane: &mut Lane) -> Self;
+    const IS_DOUBLE: bool = false;
+    type Chunk;
+    fn read<const WIDE: bool>(reader: &mut Reader<WIDE>) -> Self::Chunk;
+    fn lane(chunk: &Self::Chunk, lane: usize) -> Self;
 }
 
 /// A number goes to the op's destination row. A `bool` goes to the mask in its scalar destination,
@@ -47,16 +68,22 @@ pub(super) trait Output: Copy {
 }
 
 macro_rules! numbers {
-    ($($ty:ty: $bits:ty, $words:literal;)*) => {$(
+    ($($ty:ty: $bits:ty, $read:ident;)*) => {$(
         impl Input for $ty {
+            const IS_DOUBLE: bool = size_of::<Self>() == 8;
+            type Chunk = [$bits; WIDTH];
             #[inline(always)]
-            fn read(lane: &mut Lane) -> Self {
-                Self::from_ne_bytes((lane.words::<$words>() as $bits).to_ne_bytes())
+            fn read<const WIDE: bool>(reader: &mut Reader<WIDE>) -> Self::Chunk {
+                reader.$read()
+            }
+            #[inline(always)]
+            fn lane(chunk: &Self::Chunk, lane: usize) -> Self {
+                Self::from_ne_bytes(chunk[lane].to_ne_bytes())
             }
         }
 
         impl Output for $ty {
-            const WORDS: usize = $words;
+            const WORDS: usize = size_of::<Self>() / 4;
             #[inline(always)]
             fn bits(self) -> u64 {
                 <$bits>::from_ne_bytes(self.to_ne_bytes()).into()
@@ -66,36 +93,42 @@ macro_rules! numbers {
 }
 
 numbers! {
-    u32: u32, 1;
-    i32: u32, 1;
-    f32: u32, 1;
-    u64: u64, 2;
-    i64: u64, 2;
-    f64: u64, 2;
+    u32: u32, singles;
+    i32: u32, singles;
+    f32: u32, singles;
+    u64: u64, doubles;
+    i64: u64, doubles;
+    f64: u64, doubles;
 }
 
 impl Input for bool {
+    type Chunk = Chunk;
     #[inline(always)]
-    fn read(lane: &mut Lane) -> Self {
-        lane.flag != 0
+    fn read<const WIDE: bool>(reader: &mut Reader<WIDE>) -> Chunk {
+        ordered::<WIDE>(
+            simd::expand::<WIDE>(reader.mask, reader.chunk),
+            reader.joined,
+        )
+    }
+    #[inline(always)]
+    fn lane(chunk: &Chunk, lane: usize) -> Self {
+        chunk[lane] != 0
     }
 }
 
 /// The op's two constants.
 #[derive(Clone, Copy)]
-pub(super) struct Constants<T = u32>(pub T, pub T);
+pub(super) struct Constants(pub u32, pub u32);
 
 impl Input for Constants {
+    type Chunk = Self;
     #[inline(always)]
-    fn read(lane: &mut Lane) -> Self {
-        Self(lane.op.constants[0] as u32, lane.op.constants[1] as u32)
+    fn read<const WIDE: bool>(reader: &mut Reader<WIDE>) -> Self {
+        Self(reader.op.constants[0] as u32, reader.op.constants[1] as u32)
     }
-}
-
-impl Input for Constants<u64> {
     #[inline(always)]
-    fn read(lane: &mut Lane) -> Self {
-        Self(lane.op.constants[0], lane.op.constants[1])
+    fn lane(constants: &Self, _: usize) -> Self {
+        *constants
     }
 }
 
@@ -127,53 +160,72 @@ impl<T: Output> Output for (T, bool) {
 
 /// Computes every lane, active or not, so `function` must not panic on any input.
 #[inline(always)]
-pub(super) fn each_lane<const WIDE: bool, T: Output>(
+pub(super) fn each_lane<const WIDE: bool, A, T: Output>(
     wave: &mut Wave,
     op: &Op,
-    function: impl Fn(Lane) -> T,
+    has_double_input: bool,
+    read: impl Fn(&mut Reader<WIDE>) -> A,
+    function: impl Fn(&A, usize) -> T,
 ) {
+    let joined = has_double_input || T::WORDS == 2;
+    if let Some(scalar) = &op.broadcast {
+        wave.fill(
+            scalar.row,
+            0,
+            wave.scalars.get(scalar.register) | scalar.constant,
+        );
+    }
+    let mut flagged = 0;
     for index in 0..wave.halves() {
         let active = wave.scalars.word(EXEC, index);
-        let mask_in = wave.scalars.word(op.scalars[0], index);
+        let mask = wave.scalars.word(op.scalars[0], index);
         let half = wave.vectors.half(index);
         let mut mask_out = 0;
         if active != 0 {
             let target = staging(op.destination, active);
-            for first in CHUNKS {
-                let flags_in = simd::expand::<WIDE>(mask_in, first);
-                let [mut low, mut high, mut flags] = [[0; WIDTH]; 3];
+            for chunk in 0..CHUNKS {
+                let arguments = read(&mut Reader {
+                    half,
+                    op,
+                    chunk,
+                    mask,
+                    next_source: 0,
+                    joined,
+                });
+                let (mut singles, mut doubles, mut flags) = ([0; WIDTH], [0; WIDTH], [0; WIDTH]);
                 for lane in 0..WIDTH {
-                    let (index, flag) = (first + lane, flags_in[lane]);
-                    let value = function(Lane {
-                        half,
-                        op,
-                        index,
-                        flag,
-                        next_source: 0,
-                    });
-                    (low[lane], high[lane]) = (value.bits() as u32, (value.bits() >> 32) as u32);
-                    flags[lane] = if value.flag() { u32::MAX } else { 0 };
+                    let value = function(&arguments, lane);
+                    match T::WORDS {
+                        1 => singles[lane] = value.bits() as u32,
+                        2 => doubles[lane] = value.bits(),
+                        _ => {}
+                    }
+                    if T::HAS_FLAG {
+                        flags[lane] = if value.flag() { u32::MAX } else { 0 };
+                    }
                 }
-                if T::WORDS > 0 {
-                    half.write(target, 0, first, low);
-                }
-                if T::WORDS > 1 {
-                    half.write(target, 1, first, high);
+                if T::WORDS == 1 {
+                    half.write(target, 0, chunk, ordered::<WIDE>(singles, joined));
+                } else if T::WORDS == 2 {
+                    let [low, high] = simd::split::<WIDE>(doubles);
+                    half.write(target, 0, chunk, low);
+                    half.write(target, 1, chunk, high);
                 }
                 if T::HAS_FLAG {
-                    mask_out |= simd::compress::<WIDE>(flags) << first;
+                    mask_out |=
+                        simd::compress::<WIDE>(ordered::<WIDE>(flags, joined)) << (chunk * WIDTH);
                 }
             }
             keep_active::<WIDE>(half, op.destination, T::WORDS, active);
         }
-        if T::HAS_FLAG {
-            let mask = (mask_out ^ op.constants[1] as u32) & active;
-            wave.scalars.set_word(op.scalar_destination, index, mask);
-        }
+        flagged |= u64::from((mask_out ^ op.constants[1] as u32) & active) << (index * LANES);
+    }
+    if T::HAS_FLAG {
+        wave.set_mask(op.scalar_destination, flagged);
     }
 }
 
-/// Like [`each_lane`], for a function that makes the chunk at a given lane.
+/// Like [`each_lane`], for a function that makes a whole chunk.
 #[inline(always)]
 pub(super) fn each_chunk<const WIDE: bool>(
     wave: &mut Wave,
@@ -184,8 +236,8 @@ pub(super) fn each_chunk<const WIDE: bool>(
         let active = wave.scalars.word(EXEC, index);
         let half = wave.vectors.half(index);
         let target = staging(op.destination, active);
-        for first in CHUNKS {
-            half.write(target, 0, first, function(half, first));
+        for chunk in 0..CHUNKS {
+            half.write(target, 0, chunk, function(half, chunk));
         }
         keep_active::<WIDE>(half, op.destination, 1, active);
     }
@@ -211,17 +263,17 @@ pub(super) fn keep_active<const WIDE: bool>(
     if active == u32::MAX {
         return;
     }
-    for first in CHUNKS {
-        let flags = simd::expand::<WIDE>(active, first);
+    for chunk in 0..CHUNKS {
+        let flags = simd::expand::<WIDE>(active, chunk);
         for word in 0..words {
             let (new, old) = (
-                half.read(RowId::SPARE, word, first),
-                half.read(destination, word, first),
+                half.read(RowId::SPARE, word, chunk),
+                half.read(destination, word, chunk),
             );
             half.write(
                 destination,
                 word,
-                first,
+                chunk,
                 simd::blend::<WIDE>(flags, new, old),
             );
         }

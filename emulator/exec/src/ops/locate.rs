@@ -1,9 +1,9 @@
 //! Finds where the lanes of a memory access point, and checks that they may go there.
 
-use super::simd::{self, CHUNKS, WIDTH};
-use super::{Context, LaneFault, Op, Outcome};
-use crate::registers::{LANES, Row};
-use crate::wave::Wave;
+use super::simd::{self, per_chunk};
+use super::{Context, LaneFault, Op, Outcome, Routine, set_bits};
+use crate::registers::{CHUNKS, Chunk, Half, LANES, RowId, WIDTH};
+use crate::wave::{Scalars, Wave};
 use crate::{FaultKind, PRIVATE_APERTURE, Permission, SHARED_APERTURE, Space};
 use hipcov_isa::register::EXEC;
 
@@ -24,7 +24,7 @@ pub(crate) enum Addressing {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pattern {
     Same,
-    /// All lanes are active, and each follows the one before.
+    /// Each follows the one before.
     Consecutive,
     Scattered,
 }
@@ -46,7 +46,26 @@ pub(super) struct Place<'a> {
     pub region: Region,
     pub pattern: Pattern,
     /// Inactive lanes have the offset of an active one.
-    pub offsets: &'a Row,
+    pub offsets: &'a Offsets,
+}
+
+type Offsets = [Chunk; CHUNKS];
+
+impl Place<'_> {
+    #[inline(always)]
+    pub fn offset(&self, lane: usize) -> usize {
+        self.offsets.as_flattened()[lane % LANES] as usize
+    }
+
+    /// Whether each offset plus `bias` is a multiple of `bytes`, a power of two.
+    #[inline(always)]
+    pub fn is_aligned<const WIDE: bool>(&self, bias: u32, bytes: u32) -> bool {
+        let addresses = per_chunk(
+            #[inline(always)]
+            |chunk| simd::add::<WIDE>(self.offsets[chunk], [bias; WIDTH]),
+        );
+        simd::is_clear::<WIDE>(simd::fold(addresses, simd::or::<WIDE>), bytes - 1)
+    }
 }
 
 /// What one lane of an instruction needs.
@@ -58,6 +77,7 @@ pub(super) struct Need {
     pub aligned: bool,
 }
 
+#[derive(Clone, Copy)]
 enum Segment {
     Global { base: u64 },
     Shared,
@@ -65,62 +85,92 @@ enum Segment {
     Nowhere,
 }
 
-/// Calls `transfer` for the active lanes: a half at a time, or lane by lane if they part ways.
-#[inline(always)]
-pub(super) fn each_place<const WIDE: bool>(
-    wave: &mut Wave,
-    context: &mut Context,
-    op: &Op,
-    need: Need,
-    transfer: impl Fn(&mut Wave, &Place),
-) -> Outcome {
-    for half in 0..wave.halves() {
-        let mut pending = wave.scalars.word(EXEC, half);
-        let mut active = pending;
-        while pending != 0 {
-            let mut offsets = [0; LANES];
-            if let Some(segment) =
-                offsets_of::<WIDE>(wave, op, half, active, need.bytes, &mut offsets)
-            {
-                let (pattern, low, span) = extent(&offsets, need.bytes);
-                if let Some(region) = check(wave, context, op, &segment, low, span, need)
-                    && (!need.aligned || is_aligned(region, &offsets, need.bytes))
-                {
-                    transfer(
-                        wave,
-                        &Place {
-                            half,
-                            active,
-                            region,
-                            pattern,
-                            offsets: &offsets,
-                        },
-                    );
-                    pending &= !active;
-                } else if active.is_power_of_two() {
-                    let lane = half * LANES + active.trailing_zeros() as usize;
-                    return Err(fault(wave, segment, low, need, lane));
-                }
-            }
-            active = pending & pending.wrapping_neg();
+/// What an instruction does with memory, once its lanes are located.
+pub(super) trait Transfer {
+    const NEED: Need;
+    /// Must be `#[inline(always)]`, like [`Routine::run`].
+    fn transfer<const WIDE: bool>(wave: &mut Wave, op: &Op, place: &Place);
+}
+
+/// The routine of a [`Transfer`].
+pub(super) struct Access<T>(std::marker::PhantomData<T>);
+
+impl<T: Transfer> Routine for Access<T> {
+    #[inline(always)]
+    fn run<const WIDE: bool>(wave: &mut Wave, context: &mut Context, op: &Op) -> Outcome {
+        for half in 0..wave.halves() {
+            Self::run_half::<WIDE>(wave, context, op, half)?;
         }
+        Ok(())
     }
-    Ok(())
 }
 
-#[inline(always)]
-fn is_aligned(region: Region, offsets: &Row, bytes: u32) -> bool {
-    let Region::Host { base, global: true } = region else {
-        return true;
-    };
-    offsets
-        .iter()
-        .fold(0, |bits, offset| bits | offset.wrapping_add(base as u32))
-        % bytes
-        == 0
+impl<T: Transfer> Access<T> {
+    #[inline(always)]
+    pub fn run_half<const WIDE: bool>(
+        wave: &mut Wave,
+        context: &mut Context,
+        op: &Op,
+        half: usize,
+    ) -> Outcome {
+        let active = wave.scalars.word(EXEC, half);
+        if active == 0 || Self::attempt::<WIDE>(wave, context, op, half, active).is_ok() {
+            return Ok(());
+        }
+        Self::lane_by_lane(wave, context, op, half)
+    }
+
+    /// Fails, having done nothing, unless the lanes lie in one accessible range. The error has their
+    /// segment and lowest offset.
+    #[inline(always)]
+    fn attempt<const WIDE: bool>(
+        wave: &mut Wave,
+        context: &mut Context,
+        op: &Op,
+        half: usize,
+        active: u32,
+    ) -> Result<(), (Segment, u32)> {
+        let Need { bytes, aligned, .. } = T::NEED;
+        let (segment, row, bias) =
+            offsets_of::<WIDE>(wave, op, half, active, bytes).ok_or((Segment::Nowhere, 0))?;
+        let low = active_lanes::<WIDE>(wave.vectors.half(half), row, active);
+        let offsets = per_chunk(
+            #[inline(always)]
+            |chunk| simd::add::<WIDE>(low[chunk], [bias; WIDTH]),
+        );
+        let (pattern, low, span) = extent::<WIDE>(&offsets, bytes);
+        let region = check(wave, context, op, segment, low, span, T::NEED).ok_or((segment, low))?;
+        let place = Place {
+            half,
+            active,
+            region,
+            pattern,
+            offsets: &offsets,
+        };
+        if let Segment::Global { base } = segment
+            && aligned
+            && !place.is_aligned::<WIDE>(base as u32, bytes)
+        {
+            return Err((segment, low));
+        }
+        T::transfer::<WIDE>(wave, op, &place);
+        Ok(())
+    }
+
+    /// For lanes that go to different allocations or kinds of memory, or to none.
+    #[inline(never)]
+    fn lane_by_lane(wave: &mut Wave, context: &mut Context, op: &Op, half: usize) -> Outcome {
+        for lane in set_bits(wave.scalars.word(EXEC, half)) {
+            Self::attempt::<false>(wave, context, op, half, 1 << lane).map_err(
+                |(segment, offset)| fault(wave, segment, offset, T::NEED, half * LANES + lane),
+            )?;
+        }
+        Ok(())
+    }
 }
 
-/// Fills `offsets`, unless the lanes have no segment in common, which one lane always has.
+/// The segment, and a row that holds the offsets less a bias.
+/// `None` if the lanes have no segment in common, which one lane always has.
 #[inline(always)]
 fn offsets_of<const WIDE: bool>(
     wave: &mut Wave,
@@ -128,28 +178,10 @@ fn offsets_of<const WIDE: bool>(
     index: usize,
     active: u32,
     bytes: u32,
-    offsets: &mut Row,
-) -> Option<Segment> {
+) -> Option<(Segment, RowId, u32)> {
     let half = wave.vectors.half(index);
     let leader = active.trailing_zeros() as usize;
-    let [mut low, mut high] = [op.sources[0], op.sources[1]];
     let (constant, scalars) = (op.constants[0], &wave.scalars);
-    if active != u32::MAX {
-        use crate::registers::RowId;
-        for (word, row) in [low, high].into_iter().enumerate() {
-            let filler = [half.get(row, 0, leader); WIDTH];
-            for first in CHUNKS {
-                let flags = simd::expand::<WIDE>(active, first);
-                half.write(
-                    RowId::SPARE,
-                    word,
-                    first,
-                    simd::blend::<WIDE>(flags, half.read(row, 0, first), filler),
-                );
-            }
-        }
-        (low, high) = (RowId::SPARE, RowId::SPARE.plus(1));
-    }
     let (segment, bias) = match op.addressing {
         Addressing::Shared => (Segment::Shared, constant as u32),
         Addressing::Private => (
@@ -157,40 +189,92 @@ fn offsets_of<const WIDE: bool>(
             scalars.get(op.scalars[0]).wrapping_add(constant as u32),
         ),
         Addressing::Flat => {
-            let top = half.get(high, 0, 0);
-            if (0..LANES).fold(0, |bits, lane| bits | half.get(high, 0, lane) ^ top) != 0 {
+            let top = half.get(op.sources[1], 0, leader);
+            if !follows::<WIDE>(&active_lanes::<WIDE>(half, op.sources[1], active), top, 0) {
                 return None;
             }
             let base = scalars
                 .pair(op.scalars[0])
                 .wrapping_add(constant)
                 .wrapping_add(u64::from(top) << 32);
-            match base.wrapping_add(half.get(low, 0, 0).into()) & !0xffff_ffff {
+            match base.wrapping_add(half.get(op.sources[0], 0, leader).into()) & !0xffff_ffff {
                 SHARED_APERTURE => (Segment::Shared, base as u32),
                 PRIVATE_APERTURE => (Segment::Private, base as u32),
                 _ => (Segment::Global { base }, 0),
             }
         }
         Addressing::Buffer => {
-            let buffer = Buffer(std::array::from_fn(|word| {
-                scalars.word(op.scalars[0], word)
-            }));
+            let buffer = Buffer::at(scalars, op.scalars[0]);
             let base = buffer
                 .base()
                 .wrapping_add((scalars.get(op.scalars[1]) | op.constants[1] as u32).into());
             if !buffer.is_stack() {
-                *offsets = half.row(low, 0);
-                return buffer.offsets(base, offsets, &half.row(high, 0), constant as u32, bytes);
+                return Some((
+                    buffer.offsets(base, half, op, active, bytes)?,
+                    RowId::SPARE,
+                    0,
+                ));
             }
             // The scalar offsets count the bytes of a whole wave.
             let frame = base as u32 >> (5 + u32::from(wave.mode.wave64));
             (Segment::Private, frame.wrapping_add(constant as u32))
         }
     };
-    for (lane, offset) in offsets.iter_mut().enumerate() {
-        *offset = half.get(low, 0, lane).wrapping_add(bias);
+    Some((segment, op.sources[0], bias))
+}
+
+/// The address of a flat access, if the active lanes, of which there are some, all have the same.
+#[inline(always)]
+pub(super) fn common_address<const WIDE: bool>(
+    wave: &mut Wave,
+    op: &Op,
+    index: usize,
+    active: u32,
+) -> Option<u64> {
+    let (half, rows) = (wave.vectors.half(index), [op.sources[0], op.sources[1]]);
+    let leader = active.trailing_zeros() as usize;
+    let (low, high) = (half.get(rows[0], 0, leader), half.get(rows[1], 0, leader));
+    let is_common = active.is_power_of_two()
+        || follows::<WIDE>(&active_lanes::<WIDE>(half, rows[0], active), low, 0)
+            && follows::<WIDE>(&active_lanes::<WIDE>(half, rows[1], active), high, 0);
+    let base = wave
+        .scalars
+        .pair(op.scalars[0])
+        .wrapping_add(op.constants[0]);
+    is_common.then_some(base.wrapping_add(u64::from(low) | u64::from(high) << 32))
+}
+
+/// A row, with the value of the first active lane in the inactive ones.
+#[inline(always)]
+fn active_lanes<const WIDE: bool>(half: Half, row: RowId, active: u32) -> Offsets {
+    let values = per_chunk(
+        #[inline(always)]
+        |chunk| half.read(row, 0, chunk),
+    );
+    if active == u32::MAX {
+        return values;
     }
-    Some(segment)
+    let filler = [half.get(row, 0, active.trailing_zeros() as usize); WIDTH];
+    per_chunk(
+        #[inline(always)]
+        |chunk| simd::blend::<WIDE>(simd::expand::<WIDE>(active, chunk), values[chunk], filler),
+    )
+}
+
+/// Whether the lanes rise from `first` by `stride`.
+#[inline(always)]
+fn follows<const WIDE: bool>(values: &Offsets, first: u32, stride: u32) -> bool {
+    let deviations = per_chunk(
+        #[inline(always)]
+        |chunk| {
+            simd::deviation::<WIDE>(
+                values[chunk],
+                first.wrapping_add((chunk * WIDTH) as u32 * stride),
+                stride,
+            )
+        },
+    );
+    simd::is_clear::<WIDE>(simd::fold(deviations, simd::or::<WIDE>), u32::MAX)
 }
 
 /// A buffer descriptor.
@@ -199,6 +283,11 @@ pub(crate) struct Buffer(pub [u32; 4]);
 impl Buffer {
     /// What a kernel is given for its stack: swizzled, and indexed by the lane.
     pub const STACK: Self = Self([0, 1 << 31, u32::MAX, 1 << 23]);
+
+    #[inline(always)]
+    pub fn at(scalars: &Scalars, register: u8) -> Self {
+        Self([0, 1, 2, 3].map(|word| scalars.word(register, word)))
+    }
 
     fn is_stack(&self) -> bool {
         self.0[1] & Self::STACK.0[1] != 0 && self.0[3] & Self::STACK.0[3] != 0
@@ -217,21 +306,22 @@ impl Buffer {
         u64::from(self.0[2]) * u64::from(self.stride().max(1))
     }
 
+    /// Leaves the offsets in the spare row.
     #[inline(never)]
-    fn offsets(
-        &self,
-        base: u64,
-        offsets: &mut Row,
-        indices: &Row,
-        constant: u32,
-        bytes: u32,
-    ) -> Option<Segment> {
+    fn offsets(self, base: u64, half: Half, op: &Op, active: u32, bytes: u32) -> Option<Segment> {
+        let [offsets, indices] =
+            [0, 1].map(|source| active_lanes::<false>(half, op.sources[source], active));
         let mut inside = 0;
-        for (offset, index) in offsets.iter_mut().zip(indices) {
-            let whole = u64::from(offset.wrapping_add(constant))
+        for (lane, (offset, index)) in offsets
+            .as_flattened()
+            .iter()
+            .zip(indices.as_flattened())
+            .enumerate()
+        {
+            let whole = u64::from(offset.wrapping_add(op.constants[0] as u32))
                 + u64::from(*index) * u64::from(self.stride());
             inside += usize::from(whole + u64::from(bytes) <= self.size());
-            *offset = whole as u32;
+            half.set(RowId::SPARE, 0, lane, whole as u32);
         }
         match inside {
             0 => Some(Segment::Nowhere),
@@ -243,22 +333,17 @@ impl Buffer {
 
 /// The pattern of the offsets, the lowest, and how many bytes from there on they reach.
 #[inline(always)]
-fn extent(offsets: &Row, bytes: u32) -> (Pattern, u32, u64) {
-    let first = offsets[0];
-    let strays = |stride: u32| {
-        (0..LANES).fold(0, |bits, lane| {
-            bits | offsets[lane].wrapping_sub(lane as u32 * stride) ^ first
-        }) != 0
-    };
-    if offsets[LANES - 1] == first && !strays(0) {
+fn extent<const WIDE: bool>(offsets: &Offsets, bytes: u32) -> (Pattern, u32, u64) {
+    let (first, last) = (offsets[0][0], offsets[CHUNKS - 1][WIDTH - 1]);
+    if last == first && follows::<WIDE>(offsets, first, 0) {
         (Pattern::Same, first, bytes.into())
-    } else if offsets[LANES - 1].checked_sub(first) == Some((LANES as u32 - 1) * bytes)
-        && !strays(bytes)
+    } else if last.checked_sub(first) == Some((LANES as u32 - 1) * bytes)
+        && follows::<WIDE>(offsets, first, bytes)
     {
         (Pattern::Consecutive, first, LANES as u64 * u64::from(bytes))
     } else {
-        let low = offsets.iter().fold(first, |low, &offset| low.min(offset));
-        let high = offsets.iter().fold(first, |high, &offset| high.max(offset));
+        let low = simd::reduce::<WIDE>(simd::fold(*offsets, simd::min::<WIDE>), simd::min::<WIDE>);
+        let high = simd::reduce::<WIDE>(simd::fold(*offsets, simd::max::<WIDE>), simd::max::<WIDE>);
         (
             Pattern::Scattered,
             low,
@@ -272,15 +357,18 @@ fn check(
     wave: &Wave,
     context: &mut Context,
     op: &Op,
-    segment: &Segment,
+    segment: Segment,
     low: u32,
     span: u64,
     need: Need,
 ) -> Option<Region> {
     let end = u64::from(low) + span;
-    match *segment {
+    match segment {
         Segment::Global { base } => {
             context.read_global |= need.permission == Permission::Read;
+            context
+                .additions
+                .complete_within(base.wrapping_add(low.into()), span);
             let allowed = context.memory.allows(
                 base.wrapping_add(low.into()),
                 span,

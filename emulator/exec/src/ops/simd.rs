@@ -3,16 +3,13 @@
 //! `WIDE` is true only under a handler that has checked for AVX2 and F16C.
 #![allow(unsafe_code)]
 
+use std::array::from_fn;
 #[cfg(target_arch = "x86_64")]
 use std::{arch::x86_64::*, mem::transmute};
 
 use half::f16;
 
-pub(super) const WIDTH: usize = 8;
-pub(super) type Chunk = [u32; WIDTH];
-
-/// The first lane of each chunk of a row.
-pub(super) const CHUNKS: [usize; 4] = [0, WIDTH, 2 * WIDTH, 3 * WIDTH];
+use crate::registers::{CHUNKS, Chunk, WIDTH};
 
 /// Returns the value of an AVX2 expression, if that may be used.
 macro_rules! if_wide {
@@ -26,10 +23,83 @@ macro_rules! if_wide {
     };
 }
 
-/// All ones in the lanes whose bit is set in `mask`, counting from bit `first`.
+macro_rules! lanewise {
+    ($($name:ident: $intrinsic:ident, $function:expr;)*) => {$(
+        #[inline(always)]
+        pub(super) fn $name<const WIDE: bool>(a: Chunk, b: Chunk) -> Chunk {
+            if_wide!(transmute($intrinsic(transmute(a), transmute(b))));
+            from_fn(|lane| $function(a[lane], b[lane]))
+        }
+    )*};
+}
+
+lanewise! {
+    add: _mm256_add_epi32, u32::wrapping_add;
+    or: _mm256_or_si256, std::ops::BitOr::bitor;
+    xor: _mm256_xor_si256, std::ops::BitXor::bitxor;
+    min: _mm256_min_epu32, u32::min;
+    max: _mm256_max_epu32, u32::max;
+}
+
+/// Whether all lanes have zero in the bits of `mask`.
 #[inline(always)]
-pub(super) fn expand<const WIDE: bool>(mask: u32, first: usize) -> Chunk {
-    let bits: Chunk = std::array::from_fn(|lane| 1 << (first + lane));
+pub(super) fn is_clear<const WIDE: bool>(values: Chunk, mask: u32) -> bool {
+    if_wide!(_mm256_testz_si256(transmute(values), _mm256_set1_epi32(mask as i32)) != 0);
+    values.iter().all(|value| value & mask == 0)
+}
+
+/// The bits in which each lane differs from `first` plus `stride` for each lane before it.
+#[inline(always)]
+pub(super) fn deviation<const WIDE: bool>(values: Chunk, first: u32, stride: u32) -> Chunk {
+    xor::<WIDE>(
+        values,
+        add::<WIDE>(
+            [first; WIDTH],
+            [0, 1, 2, 3, 4, 5, 6, 7].map(|lane| lane * stride),
+        ),
+    )
+}
+
+/// Combines the chunks of a row.
+#[inline(always)]
+pub(super) fn fold(
+    [a, b, c, d]: [Chunk; CHUNKS],
+    function: impl Fn(Chunk, Chunk) -> Chunk,
+) -> Chunk {
+    function(function(a, b), function(c, d))
+}
+
+/// Combines the lanes of a chunk.
+#[inline(always)]
+pub(super) fn reduce<const WIDE: bool>(
+    values: Chunk,
+    function: impl Fn(Chunk, Chunk) -> Chunk,
+) -> u32 {
+    if_wide!({
+        let a = function(
+            values,
+            transmute(_mm256_permute4x64_epi64(transmute(values), 0x4e)),
+        );
+        let b = function(a, transmute(_mm256_shuffle_epi32(transmute(a), 0x4e)));
+        function(b, transmute(_mm256_shuffle_epi32(transmute(b), 0xb1)))[0]
+    });
+    [4, 2, 1].iter().fold(values, |values, step| {
+        function(values, from_fn(|lane| values[lane ^ step]))
+    })[0]
+}
+
+/// All ones in the lanes whose bit is set in that chunk's part of `mask`.
+#[inline(always)]
+pub(super) fn expand<const WIDE: bool>(mask: u32, chunk: usize) -> Chunk {
+    const BITS: [Chunk; CHUNKS] = {
+        let (mut bits, mut lane) = ([[0; WIDTH]; CHUNKS], 0);
+        while lane < WIDTH * CHUNKS {
+            bits[lane / WIDTH][lane % WIDTH] = 1 << lane;
+            lane += 1;
+        }
+        bits
+    };
+    let bits = BITS[chunk % CHUNKS];
     if_wide!({
         let masked = _mm256_and_si256(_mm256_set1_epi32(mask as i32), transmute(bits));
         transmute(_mm256_cmpeq_epi32(masked, transmute(bits)))
@@ -44,21 +114,76 @@ pub(super) fn compress<const WIDE: bool>(flags: Chunk) -> u32 {
     (0..WIDTH).map(|lane| flags[lane] >> 31 << lane).sum()
 }
 
-/// Takes `new` in the lanes where the top bit of `flags` is set.
+/// Takes `new` in the lanes where `flags` is all ones.
 #[inline(always)]
 pub(super) fn blend<const WIDE: bool>(flags: Chunk, new: Chunk, old: Chunk) -> Chunk {
-    if_wide!(transmute(_mm256_blendv_ps(
-        transmute(old),
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    fn opaque(flags: __m256i, new: __m256i, old: __m256i) -> __m256i {
+        let result;
+        // SAFETY: the instruction only computes a register.
+        unsafe {
+            std::arch::asm!(
+                "vblendvps {}, {}, {}, {}",
+                lateout(ymm_reg) result, in(ymm_reg) old, in(ymm_reg) new, in(ymm_reg) flags,
+                options(pure, nomem, nostack, preserves_flags)
+            );
+        }
+        result
+    }
+    // A blend that the compiler can see becomes a masked store, which is slow on AMD's CPUs.
+    if_wide!(transmute(opaque(
+        transmute(flags),
         transmute(new),
-        transmute(flags)
+        transmute(old)
     )));
-    std::array::from_fn(|lane| {
-        if flags[lane] >> 31 != 0 {
+    from_fn(|lane| {
+        if flags[lane] != 0 {
             new[lane]
         } else {
             old[lane]
         }
     })
+}
+
+/// The lane whose 64-bit value is at `index` after [`join`]. AVX2 is quickest in this order.
+#[inline(always)]
+pub(super) fn joined_lane<const WIDE: bool>(index: usize) -> usize {
+    if WIDE {
+        [0, 1, 4, 5, 2, 3, 6, 7][index]
+    } else {
+        index
+    }
+}
+
+/// Moves 32-bit values to the order of [`join`], or back.
+#[inline(always)]
+pub(super) fn reorder<const WIDE: bool>(values: Chunk) -> Chunk {
+    if_wide!(transmute(_mm256_permute4x64_epi64(transmute(values), 0xd8)));
+    values
+}
+
+#[inline(always)]
+pub(super) fn join<const WIDE: bool>(low: Chunk, high: Chunk) -> [u64; WIDTH] {
+    if_wide!({
+        let (low, high) = (transmute(low), transmute(high));
+        transmute([
+            _mm256_unpacklo_epi32(low, high),
+            _mm256_unpackhi_epi32(low, high),
+        ])
+    });
+    from_fn(|lane| u64::from(low[lane]) | u64::from(high[lane]) << 32)
+}
+
+/// The reverse of [`join`].
+#[inline(always)]
+pub(super) fn split<const WIDE: bool>(values: [u64; WIDTH]) -> [Chunk; 2] {
+    if_wide!({
+        let [a, b]: [__m256; 2] = transmute(values);
+        transmute([_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xdd)])
+    });
+    [0, 32].map(|shift| values.map(|value| (value >> shift) as u32))
 }
 
 /// Widens the half-precision number at bit `shift` of each lane.
@@ -83,4 +208,24 @@ pub(super) fn narrow_to_halves<const WIDE: bool>(floats: Chunk) -> Chunk {
         transmute(_mm256_cvtepu16_epi32(halves))
     });
     floats.map(|bits| f16::from_f32(f32::from_bits(bits)).to_bits().into())
+}
+
+/// Like `array::from_fn`, but sure to be inlined and unrolled.
+#[inline(always)]
+pub(super) fn per_lane<T>(function: impl Fn(usize) -> T) -> [T; WIDTH] {
+    [
+        function(0),
+        function(1),
+        function(2),
+        function(3),
+        function(4),
+        function(5),
+        function(6),
+        function(7),
+    ]
+}
+
+#[inline(always)]
+pub(super) fn per_chunk<T>(function: impl Fn(usize) -> T) -> [T; CHUNKS] {
+    [function(0), function(1), function(2), function(3)]
 }

@@ -10,7 +10,14 @@ use super::Handler;
 use super::scalar::Word;
 
 pub(crate) fn memory_fence() -> Handler {
-    routine!(|_, _, _| fence(Ordering::SeqCst))
+    routine!(|_, context, _| {
+        context.additions.complete();
+        fence(Ordering::SeqCst);
+    })
+}
+
+pub(crate) fn wait_for_writes() -> Handler {
+    routine!(|_, context, _| context.additions.complete())
 }
 
 pub(crate) fn interrupt() -> Handler {

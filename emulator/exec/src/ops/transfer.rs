@@ -2,118 +2,180 @@
 #![allow(unsafe_code)]
 
 use super::lanes::{keep_active, staging};
-use super::locate::{Buffer, Need, Pattern, Place, Region, each_place};
-use super::simd::{self, CHUNKS, WIDTH};
-use super::{Context, Handler, LaneFault, Op, Outcome, Routine, set_bits};
-use crate::registers::{LANES, Row};
-use crate::wave::{Stacks, Wave};
-use crate::{FaultKind, Permission, Space};
+use super::locate::{Access, Need, Pattern, Place, Region, Transfer};
+use super::simd::{self, joined_lane, per_lane};
+use super::{Handler, Op, set_bits, stack};
+use crate::Permission;
+use crate::registers::{CHUNKS, Half, LANES, RowId, WIDTH};
+use crate::wave::Wave;
+
+macro_rules! by_size {
+    ($transfer:ident, $bytes:expr) => {
+        by_size!($transfer, $bytes, 1 2 4 8 12 16)
+    };
+    ($transfer:ident, $bytes:expr, $($size:literal)*) => {
+        match $bytes {
+            $($size => Some(Handler::of::<Access<$transfer<$size>>>()),)*
+            _ => None,
+        }
+    };
+}
 
 pub(crate) fn load(bytes: u32) -> Option<Handler> {
-    Some(match bytes {
-        1 => Handler::of::<Load<1>>(),
-        2 => Handler::of::<Load<2>>(),
-        4 => Handler::of::<Load<4>>(),
-        8 => Handler::of::<Load<8>>(),
-        12 => Handler::of::<Load<12>>(),
-        16 => Handler::of::<Load<16>>(),
-        _ => return None,
-    })
+    by_size!(Load, bytes)
 }
 
 pub(crate) fn store(bytes: u32) -> Option<Handler> {
-    Some(match bytes {
-        1 => Handler::of::<Store<1>>(),
-        2 => Handler::of::<Store<2>>(),
-        4 => Handler::of::<Store<4>>(),
-        8 => Handler::of::<Store<8>>(),
-        12 => Handler::of::<Store<12>>(),
-        16 => Handler::of::<Store<16>>(),
-        _ => return None,
-    })
+    by_size!(Store, bytes)
 }
 
-/// What one lane moves, padded with zeros.
-type Element = [u32; 4];
+/// Host memory that [`Access`] has checked. It may be used only within the accesses of the lanes.
+#[derive(Clone, Copy)]
+struct Checked(*mut u8);
 
-/// Kernels pass flags between workgroups in 8 bytes at a time, so those must move in one piece.
+/// Kernels pass flags between workgroups eight bytes at a time, so those must move in one piece.
 #[repr(C, packed)]
-struct Unaligned(u64);
+struct Pair(u64);
 
-/// # Safety
-/// `BYTES` bytes at `address` must be readable.
-#[inline(always)]
-unsafe fn read_element<const BYTES: usize>(address: *const u8) -> Element {
-    let mut element = [0; 4];
-    // SAFETY: by the caller's promise; the element has room for the largest access.
-    unsafe {
-        if BYTES == 8 {
-            let value = address.cast::<Unaligned>().read_volatile().0;
-            return [value as u32, (value >> 32) as u32, 0, 0];
+impl Checked {
+    /// Reads one, two or four bytes.
+    #[inline(always)]
+    fn word(self, offset: usize, bytes: usize) -> u32 {
+        let address = self.0.wrapping_add(offset);
+        // SAFETY: the bytes belong to a checked access.
+        unsafe {
+            match bytes {
+                1 => address.read().into(),
+                2 => address.cast::<u16>().read_unaligned().into(),
+                _ => address.cast::<u32>().read_unaligned(),
+            }
         }
-        address.copy_to_nonoverlapping(element.as_mut_ptr().cast(), BYTES);
     }
-    element
-}
 
-/// # Safety
-/// `BYTES` bytes at `address` must be writable.
-#[inline(always)]
-unsafe fn write_element<const BYTES: usize>(address: *mut u8, element: Element) {
-    // SAFETY: as for `read_element`.
-    unsafe {
-        if BYTES == 8 {
-            let value = u64::from(element[0]) | u64::from(element[1]) << 32;
-            return address.cast::<Unaligned>().write_volatile(Unaligned(value));
+    #[inline(always)]
+    fn set_word(self, offset: usize, bytes: usize, value: u32) {
+        let address = self.0.wrapping_add(offset);
+        // SAFETY: the bytes belong to a checked access, which may write.
+        unsafe {
+            match bytes {
+                1 => address.write(value as u8),
+                2 => address.cast::<u16>().write_unaligned(value as u16),
+                _ => address.cast::<u32>().write_unaligned(value),
+            }
         }
-        address.copy_from_nonoverlapping(element.as_ptr().cast(), BYTES);
     }
-}
 
-/// Reads or writes one lane's stack, at any alignment.
-#[inline(never)]
-pub(super) fn access_stack(
-    stacks: &mut Stacks,
-    place: &Place,
-    lane: usize,
-    bytes: &mut [u8],
-    write: bool,
-) {
-    let rows = stacks.half(place.half);
-    for (offset, byte) in (place.offsets[lane] as usize..).zip(bytes) {
-        let stored = &mut rows[offset / 4][lane * 4 + offset % 4];
-        if write {
-            *stored = *byte
-        } else {
-            *byte = *stored
+    #[inline(always)]
+    fn pair(self, offset: usize) -> u64 {
+        // SAFETY: as for `word`.
+        unsafe { self.0.wrapping_add(offset).cast::<Pair>().read_volatile().0 }
+    }
+
+    #[inline(always)]
+    fn set_pair(self, offset: usize, value: u64) {
+        // SAFETY: as for `set_word`.
+        unsafe {
+            self.0
+                .wrapping_add(offset)
+                .cast::<Pair>()
+                .write_volatile(Pair(value))
         }
     }
 }
 
-/// Whether each word of every lane's access lies in one row of the stacks.
+/// How the lanes of one chunk relate. Those of two-dimensional workgroups are often regular here,
+/// though not across the wave.
 #[inline(always)]
-fn fits_rows<const BYTES: usize>(place: &Place) -> bool {
-    place.offsets.iter().fold(0, |bits, offset| bits | offset) % BYTES.min(4) as u32 == 0
+fn chunk_pattern<const WIDE: bool>(place: &Place, chunk: usize, bytes: usize) -> Pattern {
+    let offsets = place.offsets[chunk];
+    match offsets[WIDTH - 1].checked_sub(offsets[0]) {
+        Some(0)
+            if simd::is_clear::<WIDE>(
+                simd::deviation::<WIDE>(offsets, offsets[0], 0),
+                u32::MAX,
+            ) =>
+        {
+            Pattern::Same
+        }
+        Some(span)
+            if span as usize == (WIDTH - 1) * bytes
+                && simd::is_clear::<WIDE>(
+                    simd::deviation::<WIDE>(offsets, offsets[0], bytes as u32),
+                    u32::MAX,
+                ) =>
+        {
+            Pattern::Consecutive
+        }
+        _ => Pattern::Scattered,
+    }
 }
 
 struct Load<const BYTES: usize>;
 
-impl<const BYTES: usize> Routine for Load<BYTES> {
+impl<const BYTES: usize> Transfer for Load<BYTES> {
+    const NEED: Need = Need {
+        bytes: BYTES as u32,
+        permission: Permission::Read,
+        aligned: false,
+    };
+
     #[inline(always)]
-    fn run<const WIDE: bool>(wave: &mut Wave, context: &mut Context, op: &Op) -> Outcome {
-        let need = Need {
-            bytes: BYTES as u32,
-            permission: Permission::Read,
-            aligned: false,
-        };
-        each_place::<WIDE>(
-            wave,
-            context,
-            op,
-            need,
-            #[inline(always)]
-            |wave, place| Self::transfer::<WIDE>(wave, op, place),
-        )
+    fn transfer<const WIDE: bool>(wave: &mut Wave, op: &Op, place: &Place) {
+        let target = staging(op.destination, place.active);
+        let half = wave.vectors.half(place.half);
+        match place.region {
+            Region::Nowhere => {
+                (0..Self::WORDS).for_each(|word| half.set_row(target, word, [0; LANES]))
+            }
+            Region::Stack => stack::load::<BYTES>(wave, place, target),
+            Region::Host { base, .. } => {
+                let (memory, first) = (Checked(base), place.offset(0));
+                match place.pattern {
+                    Pattern::Same => Self::same(memory, first, half, target, 0..CHUNKS),
+                    Pattern::Consecutive => {
+                        for chunk in 0..CHUNKS {
+                            Self::gather::<WIDE>(memory, half, target, chunk, |lane| {
+                                first + (chunk * WIDTH + lane) * BYTES
+                            });
+                        }
+                    }
+                    Pattern::Scattered => {
+                        for chunk in 0..CHUNKS {
+                            let first = place.offset(chunk * WIDTH);
+                            match chunk_pattern::<WIDE>(place, chunk, BYTES.min(4)) {
+                                Pattern::Same => {
+                                    Self::same(memory, first, half, target, chunk..chunk + 1)
+                                }
+                                // Wider lanes overlap, as those of a stencil do.
+                                Pattern::Consecutive => {
+                                    for word in 0..Self::WORDS {
+                                        let values = per_lane(
+                                            #[inline(always)]
+                                            |lane| {
+                                                memory.word(
+                                                    first + lane * BYTES.min(4) + 4 * word,
+                                                    BYTES,
+                                                )
+                                            },
+                                        );
+                                        half.write(target, word, chunk, values);
+                                    }
+                                }
+                                _ => Self::gather::<WIDE>(memory, half, target, chunk, |lane| {
+                                    place.offsets[chunk][lane] as usize
+                                }),
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        keep_active::<WIDE>(
+            wave.vectors.half(place.half),
+            op.destination,
+            Self::WORDS,
+            place.active,
+        );
     }
 }
 
@@ -121,254 +183,114 @@ impl<const BYTES: usize> Load<BYTES> {
     const WORDS: usize = BYTES.div_ceil(4);
 
     #[inline(always)]
-    fn transfer<const WIDE: bool>(wave: &mut Wave, op: &Op, place: &Place) {
-        let half = wave.vectors.half(place.half);
-        let target = staging(op.destination, place.active);
-        let set = |lane, element: Element| {
-            (0..Self::WORDS).for_each(|word| half.set(target, word, lane, element[word]))
-        };
-        let fill = |element: Element| {
-            (0..Self::WORDS).for_each(|word| half.write(target, word, 0, [element[word]; LANES]))
-        };
-        let first = place.offsets[0] as usize;
-        match place.region {
-            Region::Nowhere => fill([0; 4]),
-            Region::Host { base, .. } => {
-                // SAFETY: `each_place` checked the offset of every lane, active or not.
-                let read =
-                    |offset: usize| unsafe { read_element::<BYTES>(base.wrapping_add(offset)) };
-                match place.pattern {
-                    Pattern::Same => fill(read(first)),
-                    Pattern::Consecutive if BYTES <= 4 => {
-                        for chunk in CHUNKS {
-                            let values: simd::Chunk =
-                                std::array::from_fn(|lane| read(first + (chunk + lane) * BYTES)[0]);
-                            half.write(target, 0, chunk, values);
-                        }
-                    }
-                    _ => (0..LANES).for_each(|lane| set(lane, read(place.offsets[lane] as usize))),
-                }
-            }
-            Region::Stack
-                if BYTES >= 4 && place.pattern == Pattern::Same && first.is_multiple_of(4) =>
-            {
-                let rows = &wave.stacks.half(place.half)[first / 4..][..Self::WORDS];
-                for (word, row) in rows.iter().enumerate() {
-                    half.write(target, word, 0, words_of(row));
-                }
-            }
-            Region::Stack if fits_rows::<BYTES>(place) => {
-                let rows = wave.stacks.half(place.half);
-                for lane in set_bits(place.active) {
-                    let offset = place.offsets[lane] as usize;
-                    for word in 0..Self::WORDS {
-                        let mut bytes = [0; 4];
-                        let stored =
-                            &rows[offset / 4 + word][lane * 4 + offset % 4..][..BYTES.min(4)];
-                        bytes[..BYTES.min(4)].copy_from_slice(stored);
-                        half.set(target, word, lane, u32::from_le_bytes(bytes));
-                    }
-                }
-            }
-            Region::Stack => {
-                for lane in set_bits(place.active) {
-                    let mut bytes = [[0; 4]; 4];
-                    access_stack(
-                        &mut wave.stacks,
-                        place,
-                        lane,
-                        &mut bytes.as_flattened_mut()[..BYTES],
-                        false,
-                    );
-                    set(lane, bytes.map(u32::from_le_bytes));
-                }
+    fn same(
+        memory: Checked,
+        offset: usize,
+        half: Half,
+        target: RowId,
+        chunks: std::ops::Range<usize>,
+    ) {
+        let pair = if BYTES == 8 { memory.pair(offset) } else { 0 };
+        for word in 0..Self::WORDS {
+            let value = if BYTES == 8 {
+                (pair >> (32 * word)) as u32
+            } else {
+                memory.word(offset + 4 * word, BYTES)
+            };
+            for chunk in chunks.clone() {
+                half.write(target, word, chunk, [value; WIDTH]);
             }
         }
-        keep_active::<WIDE>(half, op.destination, Self::WORDS, place.active);
     }
-}
 
-#[inline(always)]
-fn words_of(row: &[u8; size_of::<Row>()]) -> Row {
-    // SAFETY: the sizes are equal, and any bits are a valid row.
-    unsafe { row.as_ptr().cast::<Row>().read_unaligned() }
+    #[inline(always)]
+    fn gather<const WIDE: bool>(
+        memory: Checked,
+        half: Half,
+        target: RowId,
+        chunk: usize,
+        offset: impl Fn(usize) -> usize,
+    ) {
+        for pair in 0..BYTES / 8 {
+            let values = per_lane(
+                #[inline(always)]
+                |index| memory.pair(offset(joined_lane::<WIDE>(index)) + 8 * pair),
+            );
+            let [low, high] = simd::split::<WIDE>(values);
+            half.write(target, 2 * pair, chunk, low);
+            half.write(target, 2 * pair + 1, chunk, high);
+        }
+        if !BYTES.is_multiple_of(8) {
+            let values = per_lane(
+                #[inline(always)]
+                |lane| memory.word(offset(lane) + BYTES / 8 * 8, BYTES),
+            );
+            half.write(target, Self::WORDS - 1, chunk, values);
+        }
+    }
 }
 
 struct Store<const BYTES: usize>;
 
-impl<const BYTES: usize> Routine for Store<BYTES> {
-    #[inline(always)]
-    fn run<const WIDE: bool>(wave: &mut Wave, context: &mut Context, op: &Op) -> Outcome {
-        let need = Need {
-            bytes: BYTES as u32,
-            permission: Permission::ReadWrite,
-            aligned: false,
-        };
-        each_place::<WIDE>(
-            wave,
-            context,
-            op,
-            need,
-            #[inline(always)]
-            |wave, place| Self::transfer::<WIDE>(wave, op, place),
-        )
-    }
-}
-
-impl<const BYTES: usize> Store<BYTES> {
-    const WORDS: usize = BYTES.div_ceil(4);
+impl<const BYTES: usize> Transfer for Store<BYTES> {
+    const NEED: Need = Need {
+        bytes: BYTES as u32,
+        permission: Permission::ReadWrite,
+        aligned: false,
+    };
 
     #[inline(always)]
     fn transfer<const WIDE: bool>(wave: &mut Wave, op: &Op, place: &Place) {
         let (half, data) = (wave.vectors.half(place.half), op.sources[2]);
-        let get = |lane| -> Element {
-            std::array::from_fn(|word| {
-                if word < Self::WORDS {
-                    half.get(data, word, lane)
-                } else {
-                    0
-                }
-            })
+        let memory = match place.region {
+            Region::Host { base, .. } => Checked(base),
+            Region::Stack => return stack::store::<WIDE, BYTES>(wave, place, data),
+            Region::Nowhere => return,
         };
-        let first = place.offsets[0] as usize;
-        match place.region {
-            Region::Nowhere => {}
-            Region::Host { base, .. } => {
-                // SAFETY: `each_place` checked the offset of every lane.
-                let write = |offset: usize, element| unsafe {
-                    write_element::<BYTES>(base.wrapping_add(offset), element)
-                };
-                let write_lane =
-                    |lane: usize| write(place.offsets[lane % LANES] as usize, get(lane));
-                match place.pattern {
-                    Pattern::Same => write_lane(place.active.ilog2() as usize),
-                    Pattern::Consecutive if BYTES <= 4 && place.active == u32::MAX => {
-                        for chunk in CHUNKS {
-                            for (lane, value) in
-                                half.read::<WIDTH>(data, 0, chunk).into_iter().enumerate()
-                            {
-                                write(first + (chunk + lane) * BYTES, [value, 0, 0, 0]);
-                            }
-                        }
-                    }
-                    _ if place.active == u32::MAX => (0..LANES).for_each(write_lane),
-                    _ => set_bits(place.active).for_each(write_lane),
-                }
-            }
-            Region::Stack
-                if BYTES >= 4 && place.pattern == Pattern::Same && first.is_multiple_of(4) =>
+        if place.pattern == Pattern::Same {
+            return Self::lane(memory, half, data, place, place.active.ilog2() as usize);
+        }
+        for chunk in 0..CHUNKS {
+            let (first, active) = (chunk * WIDTH, (place.active >> (chunk * WIDTH)) as u8);
+            if active != u8::MAX {
+                set_bits(active.into())
+                    .for_each(|lane| Self::lane(memory, half, data, place, first + lane));
+            } else if BYTES <= 4
+                && (place.pattern == Pattern::Consecutive
+                    || chunk_pattern::<WIDE>(place, chunk, BYTES) == Pattern::Consecutive)
             {
-                let rows = &mut wave.stacks.half(place.half)[first / 4..][..Self::WORDS];
-                for (word, row) in rows.iter_mut().enumerate() {
-                    for chunk in CHUNKS {
-                        let stored = row[chunk * 4..].as_mut_ptr().cast::<simd::Chunk>();
-                        let (flags, new) = (
-                            simd::expand::<WIDE>(place.active, chunk),
-                            half.read(data, word, chunk),
-                        );
-                        // SAFETY: the chunk lies within the row.
-                        unsafe {
-                            stored.write_unaligned(simd::blend::<WIDE>(
-                                flags,
-                                new,
-                                stored.read_unaligned(),
-                            ))
-                        };
-                    }
-                }
-            }
-            Region::Stack if fits_rows::<BYTES>(place) => {
-                let rows = wave.stacks.half(place.half);
-                for lane in set_bits(place.active) {
-                    let offset = place.offsets[lane] as usize;
-                    for word in 0..Self::WORDS {
-                        let stored =
-                            &mut rows[offset / 4 + word][lane * 4 + offset % 4..][..BYTES.min(4)];
-                        stored.copy_from_slice(
-                            &half.get(data, word, lane).to_le_bytes()[..BYTES.min(4)],
-                        );
-                    }
-                }
-            }
-            Region::Stack => {
-                for lane in set_bits(place.active) {
-                    let mut bytes = get(lane).map(u32::to_le_bytes);
-                    access_stack(
-                        &mut wave.stacks,
-                        place,
-                        lane,
-                        &mut bytes.as_flattened_mut()[..BYTES],
-                        true,
-                    );
-                }
+                let (values, start) = (half.read(data, 0, chunk), place.offset(first));
+                per_lane(
+                    #[inline(always)]
+                    |lane| memory.set_word(start + lane * BYTES, BYTES, values[lane]),
+                );
+            } else {
+                per_lane(
+                    #[inline(always)]
+                    |lane| Self::lane(memory, half, data, place, first + lane),
+                );
             }
         }
     }
 }
 
-/// The op's scalars are a base and an offset, to which its first constant is added.
-pub(crate) fn scalar_load(words: u8) -> Option<Handler> {
-    Some(match words {
-        1 => Handler::of::<ScalarLoad<1>>(),
-        2 => Handler::of::<ScalarLoad<2>>(),
-        4 => Handler::of::<ScalarLoad<4>>(),
-        8 => Handler::of::<ScalarLoad<8>>(),
-        16 => Handler::of::<ScalarLoad<16>>(),
-        _ => return None,
-    })
-}
-
-struct ScalarLoad<const WORDS: usize>;
-
-impl<const WORDS: usize> Routine for ScalarLoad<WORDS> {
+impl<const BYTES: usize> Store<BYTES> {
     #[inline(always)]
-    fn run<const WIDE: bool>(wave: &mut Wave, context: &mut Context, op: &Op) -> Outcome {
-        let offset = op.constants[0].wrapping_add(wave.scalars.get(op.scalars[1]).into());
-        let address = wave.scalars.pair(op.scalars[0]).wrapping_add(offset) & !3;
-        let words = &mut wave.scalars.0[op.scalar_destination.into()..][..WORDS];
-        context.read_global = true;
-        if op.addressing == super::Addressing::Flat && context.memory.read(address, words, op.hint)
-        {
-            return Ok(());
+    fn lane(memory: Checked, half: Half, data: RowId, place: &Place, lane: usize) {
+        let offset = place.offset(lane);
+        for pair in 0..BYTES / 8 {
+            let (low, high) = (
+                half.get(data, 2 * pair, lane),
+                half.get(data, 2 * pair + 1, lane),
+            );
+            memory.set_pair(offset + 8 * pair, u64::from(low) | u64::from(high) << 32);
         }
-        partial_scalar_load(wave, context, op, offset, WORDS)
+        if !BYTES.is_multiple_of(8) {
+            memory.set_word(
+                offset + BYTES / 8 * 8,
+                BYTES,
+                half.get(data, BYTES / 8 * 2, lane),
+            );
+        }
     }
-}
-
-/// Compilers widen scalar loads past the end of an object, so only the first word has to exist.
-#[cold]
-fn partial_scalar_load(
-    wave: &mut Wave,
-    context: &mut Context,
-    op: &Op,
-    offset: u64,
-    count: usize,
-) -> Outcome {
-    let (base, wanted) = if op.addressing == super::Addressing::Buffer {
-        let buffer = Buffer(std::array::from_fn(|word| {
-            wave.scalars.word(op.scalars[0], word)
-        }));
-        (
-            buffer.base(),
-            count.min((buffer.size().saturating_sub(offset) / 4) as usize),
-        )
-    } else {
-        (wave.scalars.pair(op.scalars[0]), count)
-    };
-    let address = base.wrapping_add(offset) & !3;
-    let words = &mut wave.scalars.0[op.scalar_destination.into()..][..count];
-    words.fill(0);
-    if wanted == 0 || context.memory.read_available(address, &mut words[..wanted]) > 0 {
-        return Ok(());
-    }
-    let kind = FaultKind::BadAccess {
-        space: Space::Global,
-        address,
-        size: count as u32 * 4,
-        write: false,
-    };
-    Err(Box::new(LaneFault {
-        kind,
-        lane: wave.first_lane(),
-    }))
 }

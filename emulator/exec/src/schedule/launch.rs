@@ -141,6 +141,7 @@ impl Launch {
     fn run(&self, work: Work, workgroup: &mut Workgroup, workspace: &mut Workspace) -> Report {
         let mut context = Context {
             memory: self.device.memory.view(&mut workspace.ranges),
+            additions: &mut workspace.additions,
             shared: Vec::new(),
             dispatch: &self.dispatch,
             statistics: Statistics::default(),

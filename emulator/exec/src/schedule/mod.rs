@@ -17,6 +17,7 @@ pub(crate) use pool::Pool;
 use crate::MemoryMap;
 use crate::code::Images;
 use crate::memory_map::RangeCache;
+use crate::ops::PendingAdditions;
 use crate::wave::Wave;
 
 /// What all dispatches share.
@@ -33,6 +34,7 @@ pub(crate) struct Device {
 #[derive(Default)]
 pub(crate) struct Workspace {
     pub ranges: RangeCache,
+    additions: PendingAdditions,
     #[allow(clippy::vec_box, reason = "waves move between here and workgroups")]
     waves: Vec<Box<Wave>>,
 }

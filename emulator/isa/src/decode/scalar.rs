@@ -120,10 +120,12 @@ impl Decoder {
             "denorm_mode" => set_mode(4),
             "set_gpr_idx_off" => indexing(0),
             "set_gpr_idx_mode" => indexing(immediate as u8 & 15),
+            // CDNA counts loads and stores together, in two parts of the field.
+            "waitcnt" if !self.rdna && immediate & 0xc00f == 0 => Control::WaitForWrites,
+            "wait_idle" => Control::WaitForWrites,
             "nop"
             | "waitcnt"
             | "waitcnt_depctr"
-            | "wait_idle"
             | "delay_alu"
             | "clause"
             | "set_inst_prefetch_distance"
@@ -191,6 +193,7 @@ impl Decoder {
                 offset: self.branch_offset(),
                 link: register,
             },
+            "s_waitcnt_vscnt" => Control::WaitForWrites,
             _ if mnemonic == "s_version" || mnemonic.starts_with("s_waitcnt") => Control::Nop,
             _ => return None,
         })

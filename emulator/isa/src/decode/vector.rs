@@ -314,9 +314,8 @@ fn select_halves_by_number(vector: &mut Vector) {
             *part = Part::Half(1);
         }
     };
-    let is_half_class = matches!(vector.op, VectorOp::Class { .. }) && vector.ty == Type::F16;
     for source in vector.sources.iter_mut().flatten() {
-        if source.ty.is_16_bit() || is_half_class {
+        if source.ty.is_16_bit() {
             select(&mut source.operand, &mut source.part);
         }
     }

@@ -88,8 +88,10 @@ pub struct ScalarLoad {
 /// Control flow, and the state of the wave. Offsets are in bytes from the next instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control {
-    /// Waits and scheduling hints, which in-order execution has no use for.
+    /// Most waits, and scheduling hints, which in-order execution has no use for.
     Nop,
+    /// Waits until all the wave's writes to global memory are complete.
+    WaitForWrites,
     /// Cache maintenance, which compilers emit for fences.
     Fence,
     /// Saves the address of the next instruction in `link`, and jumps.

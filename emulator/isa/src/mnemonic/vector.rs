@@ -233,7 +233,8 @@ fn types(op: VectorOp, name: &Name) -> (Type, Type, [Type; 3]) {
         Ldexp => (ty, [ty, if ty == F16 { I16 } else { I32 }, ty]),
         TwoOverPi | FloatToByte => (result, [ty, U32, U32]),
         // These look at the bits of a half, which widening it would change.
-        Class { .. } => (U32, [if ty == F16 { U16 } else { ty }, U32, U32]),
+        Class { .. } if ty == F16 => (U32, [U16; 3]),
+        Class { .. } => (U32, [ty, U32, U32]),
         Pack => (U32, [U16; 3]),
         ByteToFloat(_) => (F32, [U32; 3]),
         Differences { .. } => (U32, [U32; 3]),
