@@ -3,6 +3,7 @@
 mod cost;
 mod emulator;
 mod exit;
+mod kernels;
 pub mod measure;
 mod report;
 mod sidecar;
@@ -20,6 +21,7 @@ type Area = (&'static str, fn() -> Result<()>);
 
 const AREAS: &[Area] = &[
     ("emulator", emulator::run),
+    ("kernels", kernels::run),
     ("cost", cost::run),
     ("exit", exit::run),
     ("wrapper", wrapper::run),

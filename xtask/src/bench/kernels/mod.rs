@@ -1,0 +1,83 @@
+//! How fast the emulator runs kernels, against the same functions as scalar loops on the host.
+
+use anyhow::{Result, bail};
+use xtask::{Compiler, Project};
+
+use super::table::{Table, ratio, seconds};
+
+const ARCHES: [&str; 3] = ["gfx1100", "gfx90a", "gfx942"];
+
+struct Timing {
+    name: String,
+    host: f64,
+    emulated: f64,
+}
+
+pub fn run() -> Result<()> {
+    let project = Project::new(Compiler::Clang21);
+    project
+        .copy("tests/emulator/check.h")
+        .copy("xtask/src/bench/kernels/kernels.hip");
+    let build = format!(
+        "-x hip kernels.hip -O2 -Xarch_host -fno-vectorize -Xarch_host -fno-slp-vectorize --offload-arch={}",
+        ARCHES.join(" --offload-arch=")
+    );
+    project.run(&format!("clang++ {build} -o plain"));
+    project.run(&format!(
+        "HIPCOV_SIDE=device hipcov-clang++ {build} -o covered"
+    ));
+    for arch in ARCHES {
+        println!("{arch}, against a scalar -O2 host loop (best of 5):\n");
+        compare(&project, "plain", arch)?;
+    }
+    println!("{}, with exact coverage in the kernels alone:\n", ARCHES[0]);
+    compare(&project, "covered", ARCHES[0])
+}
+
+fn compare(project: &Project, program: &str, arch: &str) -> Result<()> {
+    let [one, two] = [1, 2].map(|threads| timings(project, program, arch, threads));
+    let table = Table::new([
+        "Kernel",
+        "Host loop",
+        "One thread",
+        "Ratio",
+        "Speed-up on two threads",
+    ]);
+    let (mut slowdowns, mut speedups) = (Vec::new(), Vec::new());
+    for (one, two) in one?.iter().zip(two?) {
+        table.row([
+            &one.name,
+            &seconds(one.host),
+            &seconds(one.emulated),
+            &ratio(one.emulated, one.host),
+            &ratio(one.emulated, two.emulated),
+        ]);
+        slowdowns.push(one.emulated / one.host);
+        speedups.push(one.emulated / two.emulated);
+    }
+    let [slowdown, speedup] =
+        [slowdowns, speedups].map(|ratios| ratio(geometric_mean(&ratios), 1.0));
+    table.row(["Geometric mean", "", "", &slowdown, &speedup]);
+    Ok(())
+}
+
+fn timings(project: &Project, program: &str, arch: &str, threads: u32) -> Result<Vec<Timing>> {
+    let script =
+        format!("HIPCOV_EMULATE_THREADS={threads} hipcov run --emulate={arch} -- ./{program}");
+    let parse = |line: &str| match line.split('\t').collect::<Vec<_>>()[..] {
+        [name, host, emulated] => Ok(Timing {
+            name: name.into(),
+            host: host.parse()?,
+            emulated: emulated.parse()?,
+        }),
+        _ => bail!("not a name and two times: {line}"),
+    };
+    project.run(&script).stdout.lines().map(parse).collect()
+}
+
+fn geometric_mean(values: &[f64]) -> f64 {
+    values
+        .iter()
+        .product::<f64>()
+        .powf(1.0 / values.len() as f64)
+}
