@@ -52,6 +52,7 @@ pub(crate) enum Stop {
 
 const PAGE_WORDS: usize = 256;
 
+type Table<T> = Box<[OnceLock<T>]>;
 type Page = [OnceLock<Box<Block>>; PAGE_WORDS];
 
 /// The blocks of an image under one mode, by the address at which they start.
@@ -64,7 +65,7 @@ pub(crate) struct Image {
     pub target: Target,
     start: u64,
     size: u64,
-    by_mode: Box<[OnceLock<Box<[OnceLock<Box<Page>>]>>]>,
+    by_mode: Table<Table<Box<Page>>>,
 }
 
 impl Image {
@@ -92,7 +93,7 @@ impl Image {
     }
 }
 
-fn unset<T>(count: usize) -> Box<[OnceLock<T>]> {
+fn unset<T>(count: usize) -> Table<T> {
     (0..count).map(|_| OnceLock::new()).collect()
 }
 

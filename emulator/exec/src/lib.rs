@@ -15,6 +15,8 @@ mod mode;
 mod ops;
 mod registers;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod wave;
 
 pub use dispatch::{

@@ -86,16 +86,14 @@ impl Decoder {
         }
     }
 
-    /// Looks a mnemonic up, or gives the action of one that computes nothing.
-    fn vector_signature(
-        &mut self,
-        encoding: &str,
-        opcode: u32,
-    ) -> Result<Signature, Option<Action>> {
-        match self.look_up(encoding, opcode).ok_or(None)? {
-            "v_nop" | "v_pipeflush" | "v_clrexcp" => Err(Some(Action::Control(Control::Nop))),
-            mnemonic => signature(mnemonic).ok_or(None),
-        }
+    fn vector_signature(&mut self, encoding: &str, opcode: u32) -> Option<Signature> {
+        signature(self.look_up(encoding, opcode)?)
+    }
+
+    /// The action of an instruction that has no signature.
+    fn vector_nop(&self) -> Option<Action> {
+        matches!(self.mnemonic?, "v_nop" | "v_pipeflush" | "v_clrexcp")
+            .then_some(Action::Control(Control::Nop))
     }
 
     pub(super) fn short_vector(&mut self) -> Option<Action> {
@@ -106,9 +104,8 @@ impl Decoder {
         };
         let extension = self.extension(self.field(0, 9));
         self.has_literal = self.field(0, 9) == LITERAL;
-        let signature = match self.vector_signature(encoding, opcode) {
-            Ok(signature) => signature,
-            Err(action) => return action,
+        let Some(signature) = self.vector_signature(encoding, opcode) else {
+            return self.vector_nop();
         };
         let mut codes = [self.field(0, 9), FIRST_VECTOR + self.field(9, 8), 0];
         self.extend_codes(extension, &mut codes);
@@ -160,10 +157,11 @@ impl Decoder {
             opcode => ("vop3", opcode),
         };
         let (codes, extension) = self.long_codes();
-        let signature = match self.vector_signature(encoding, opcode) {
-            Ok(signature) if signature.packed => return None,
-            Ok(signature) => signature,
-            Err(action) => return action,
+        let Some(signature) = self
+            .vector_signature(encoding, opcode)
+            .filter(|found| !found.packed)
+        else {
+            return self.vector_nop();
         };
         let mut vector = self.plain_vector(signature, self.field(0, 8), codes);
         vector.lanes = extension.map(|lanes| self.lane_select(lanes));
@@ -216,7 +214,7 @@ impl Decoder {
 
     pub(super) fn packed_vector(&mut self) -> Option<Action> {
         let (codes, extension) = self.long_codes();
-        let mut signature = self.vector_signature("vop3p", self.field(16, 7)).ok()?;
+        let mut signature = self.vector_signature("vop3p", self.field(16, 7))?;
         let mnemonic = self.mnemonic?;
         let selects = [
             self.field(11, 3),
@@ -284,8 +282,8 @@ impl Decoder {
     }
 
     pub(super) fn dual_vector(&mut self) -> Option<Action> {
-        let second = self.vector_signature("vopd", self.field(17, 5)).ok()?;
-        let first = self.vector_signature("vopd", self.field(22, 4)).ok()?;
+        let second = self.vector_signature("vopd", self.field(17, 5))?;
+        let first = self.vector_signature("vopd", self.field(22, 4))?;
         let destination = self.field(56, 8);
         let other_destination = self.field(49, 7) << 1 | !destination & 1;
         let halves = [(first, destination, 0), (second, other_destination, 32)];

@@ -1,0 +1,190 @@
+//! Random instructions, on registers full of random numbers and of addresses near mapped memory.
+
+use std::collections::BTreeSet;
+
+use hipcov_isa::register::EXEC;
+use hipcov_isa::{Action, decode};
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::{dispatch, mapped, word_at};
+use crate::code::Exit;
+use crate::memory_map::RangeCache;
+use crate::mode::Mode;
+use crate::ops::handler::NARROW;
+use crate::ops::{Context, PendingAdditions};
+use crate::registers::{Row, RowId};
+use crate::wave::Wave;
+use crate::{Family, FaultKind, MemoryMap, Permission, Statistics, Target, lower};
+
+const TRIALS: usize = 60_000;
+const GUARD: u32 = 0x1234_5678;
+/// In words: the open memory, and the guards on either side of it.
+const OPEN: usize = 256;
+
+/// No half, single or double that is made of such words is a NaN.
+const NOT_NAN: u32 = !0x0400_0400;
+
+struct Bench {
+    target: Target,
+    map: MemoryMap,
+    open: u64,
+    rows: Vec<Row>,
+    wave: Box<Wave>,
+}
+
+impl Bench {
+    fn new(target: Target, random: &mut TestRng) -> Self {
+        let map = MemoryMap::default();
+        let open = mapped(
+            &MemoryMap::default(),
+            vec![GUARD; 3 * OPEN],
+            Permission::Read,
+        ) + 4 * OPEN as u64;
+        // SAFETY: the memory is leaked.
+        unsafe { map.insert(open, 4 * OPEN as u64, Permission::ReadWrite) };
+        let row = |number: usize| {
+            let stride = [0, 4, 8, 16, 36][number % 5];
+            let start = random.next_u32() % 1100;
+            std::array::from_fn(|lane| match number % 8 {
+                0 => (open as u32).wrapping_add(start + lane as u32 * stride - 40),
+                1 => (open >> 32) as u32,
+                2 | 3 => start / 4 + lane as u32 * stride,
+                _ => random.next_u32() & NOT_NAN,
+            })
+        };
+        Self {
+            target,
+            map,
+            open,
+            rows: (0..256).map(row).collect(),
+            wave: Wave::new().unwrap(),
+        }
+    }
+
+    /// Returns what a fault says, or else the scalar and vector registers.
+    fn run(&mut self, address: u64, exec: u64) -> Result<Vec<u32>, FaultKind> {
+        let wave = &mut self.wave;
+        wave.mode = Mode {
+            register: 0xf0,
+            indexing: 0,
+            wave64: self.target.family == Family::Cdna,
+        };
+        wave.stacks.resize(512).unwrap();
+        wave.scalars.0.fill(0);
+        for (number, row) in self.rows.iter().enumerate() {
+            wave.scalars.set(number as u8 % 128, row[0]);
+            for (half, file) in [(0, 0), (1, 0), (0, 256), (1, 256)] {
+                wave.vectors
+                    .half(half)
+                    .set_row(RowId::register(file + number as u16), 0, *row);
+            }
+        }
+        wave.set_mask(EXEC, exec);
+        let (mut cache, dispatch) = (RangeCache::default(), dispatch(0, 0));
+        let mut context = Context {
+            memory: self.map.view(&mut cache),
+            additions: &mut PendingAdditions::default(),
+            shared: vec![7; 32768],
+            dispatch: &dispatch,
+            statistics: Statistics::default(),
+            read_global: false,
+        };
+        let block = lower::block(self.target, wave.mode, address, &mut context.memory);
+        if let Exit::Fault(kind @ FaultKind::Unsupported { .. }) = block.exit {
+            return Err(kind);
+        }
+        block
+            .ops
+            .iter()
+            .try_for_each(|op| op.run(wave, &mut context))
+            .map_err(|fault| fault.kind)?;
+        let mut state = wave.scalars.0[..128].to_vec();
+        for half in 0..wave.halves() {
+            state.extend(
+                (0..256).flat_map(|number| wave.vectors.half(half).row(RowId::register(number), 0)),
+            );
+        }
+        Ok(state)
+    }
+}
+
+/// Without the source codes that nothing supports, so that most of these can run.
+fn random_words(random: &mut TestRng) -> [u32; 3] {
+    let mut words = [(); 3].map(|()| random.next_u32());
+    match random.next_u32() % 8 {
+        0 => words[0] = words[0] >> 7 | 0x7e00_0000,
+        1 => words[0] = words[0] & 0x017f_3f7f | 0xbe80_0000,
+        2..6 => words[0] = words[0] >> 5 | 0xd000_0000 | words[0] << 27 & 0x0800_0000,
+        6 => words[0] |= 0xc000_0000,
+        _ => {}
+    }
+    words[2] &= NOT_NAN;
+    words
+}
+
+#[test]
+fn nothing_escapes_its_memory_and_both_builds_of_a_routine_agree() {
+    let random = &mut TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    for target in [Target::GFX1100, Target::GFX90A, Target::GFX942] {
+        let mut bench = Bench::new(target, random);
+        let (mut decoded, mut ran, mut disagreeing) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for _ in 0..TRIALS {
+            let words = random_words(random);
+            let Some(instruction) = decode(target, &words)
+                .ok()
+                .filter(|found| found.action != Action::Unsupported)
+            else {
+                continue;
+            };
+            let code = mapped(
+                &bench.map,
+                words[..instruction.size as usize / 4].to_vec(),
+                Permission::Read,
+            );
+            let exec = [u64::MAX, random.next_u64(), 1 << (random.next_u32() % 32)]
+                [random.next_u32() as usize % 3];
+            NARROW.set(false);
+            let result = bench.run(code, exec);
+            if let Action::Vector(_) | Action::Pair(_) | Action::Scalar(_) = instruction.action {
+                decoded.insert(instruction.mnemonic);
+                if let Ok(wide) = result {
+                    ran.insert(instruction.mnemonic);
+                    NARROW.set(true);
+                    let narrow = bench.run(code, exec).unwrap();
+                    if !wide
+                        .iter()
+                        .zip(narrow)
+                        .all(|(&wide, narrow)| wide == narrow || may_both_be_nan(wide, narrow))
+                    {
+                        disagreeing.insert(instruction.mnemonic);
+                    }
+                }
+            }
+            bench.map.remove(code, instruction.size.into());
+        }
+        assert!(ran.len() > 500, "only {} ran", ran.len());
+        assert_eq!(
+            &decoded - &ran,
+            BTreeSet::new(),
+            "these never ran on {}",
+            target.name
+        );
+        assert_eq!(disagreeing, BTreeSet::new(), "on {}", target.name);
+        let changed =
+            |first: u64| (0..OPEN as u64).any(|index| word_at(first + 4 * index) != GUARD);
+        let size = 4 * OPEN as u64;
+        assert_eq!(
+            [bench.open - size, bench.open, bench.open + size].map(changed),
+            [false, true, false]
+        );
+    }
+}
+
+/// The sign and payload of a NaN are up to the host's instructions.
+fn may_both_be_nan(a: u32, b: u32) -> bool {
+    [0x7f80_0000, 0x7c00_0000, 0x7c00]
+        .iter()
+        .any(|exponent| a & b & exponent == *exponent)
+}

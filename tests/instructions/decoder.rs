@@ -1,0 +1,205 @@
+//! Decodes whatever llvm-objdump disassembles, and compares the two readings.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Cursor;
+
+use hipcov_formats::{bundle, linked::Linked};
+use hipcov_isa::{Action, Family, Target, decode};
+use hipcov_tests::{Compiler, Project, paths};
+
+use crate::operands;
+
+const TARGETS: [Target; 3] = [Target::GFX1100, Target::GFX90A, Target::GFX942];
+
+/// The distinct instructions of a file: their words, and LLVM's text.
+fn disassemble(project: &Project, file: &str) -> HashMap<Vec<u32>, String> {
+    let script =
+        format!(r"llvm-objdump -d {file} | sed -n 's| *// [0-9A-F]*: |@|p' | awk '!seen[$0]++'");
+    let parse = |line: &str| {
+        let (text, words) = line.split_once('@').unwrap();
+        let words = words
+            .split_whitespace()
+            .map_while(|word| u32::from_str_radix(word, 16).ok());
+        (words.collect(), text.trim().to_owned())
+    };
+    project.run(&script).stdout.lines().map(parse).collect()
+}
+
+fn mnemonic(text: &str) -> &str {
+    let suffixes = ["_dpp", "_sdwa", "_e32", "_e64"];
+    let name = text.split(' ').next().unwrap();
+    suffixes
+        .iter()
+        .fold(name, |name, suffix| name.trim_end_matches(suffix))
+}
+
+/// Requires the same mnemonic, length and, if asked, operands.
+/// Returns the mnemonics of which no form is supported.
+fn assert_same_reading(
+    target: Target,
+    listing: &HashMap<Vec<u32>, String>,
+    operands: bool,
+) -> BTreeSet<&'static str> {
+    let (mut supported, mut disagreements) = (BTreeMap::new(), BTreeMap::new());
+    for (words, text) in listing {
+        let decoded = decode(target, words);
+        if let Ok(ours) = &decoded {
+            *supported.entry(ours.mnemonic).or_insert(false) |= ours.action != Action::Unsupported;
+        }
+        let verdict = match decoded {
+            Ok(ours)
+                if (ours.mnemonic, ours.size as usize) != (mnemonic(text), words.len() * 4) =>
+            {
+                Err(format!("{} of {} bytes", ours.mnemonic, ours.size))
+            }
+            Ok(ours) if operands => operands::compare(&ours, text),
+            Ok(_) => Ok(()),
+            Err(_) => Err("illegal".into()),
+        };
+        if let Err(reading) = verdict {
+            disagreements.insert(
+                mnemonic(text),
+                format!("{words:08x?} {text}: we read {reading}"),
+            );
+        }
+    }
+    let examples = Vec::from_iter(disagreements.into_values()).join("\n");
+    assert!(examples.is_empty(), "on {}:\n{examples}", target.name);
+    supported.retain(|_, supported| !*supported);
+    supported.into_keys().collect()
+}
+
+#[test]
+fn every_instruction_of_rocrand_reads_as_in_llvm_objdump() {
+    let project = Project::new(Compiler::Clang21);
+    project.run("cp /usr/lib/x86_64-linux-gnu/librocrand.so.1 /usr/libexec/rocm/librocrand1-tests/test_rocrand_kernel_xorwow .");
+    let mut files = HashMap::<&str, String>::new();
+    for binary in ["librocrand.so.1", "test_rocrand_kernel_xorwow"] {
+        let bytes = fs_err::read(project.path(binary)).unwrap();
+        let (offset, size) = Linked::read(Cursor::new(&bytes)).unwrap().bundles.unwrap();
+        for (number, bundle) in bundle::Reader::new(&bytes[offset as usize..], size).enumerate() {
+            for entry in bundle.unwrap().device_entries() {
+                let name = entry.target_id().split(':').next().unwrap();
+                if let Some(target) = TARGETS.iter().find(|target| target.name == name) {
+                    let file = format!("{binary}-{number}-{name}");
+                    project.write(&file, entry.bytes);
+                    *files.entry(target.name).or_default() += &format!(" {file}");
+                }
+            }
+        }
+    }
+    for target in TARGETS {
+        let listing = disassemble(&project, &files[target.name]);
+        println!("{}: {} distinct instructions", target.name, listing.len());
+        assert!(listing.len() > 20_000);
+        let padding = BTreeSet::from(["s_code_end", "v_illegal"]);
+        let unsupported = assert_same_reading(target, &listing, true);
+        assert!(unsupported.is_subset(&padding), "{unsupported:?}");
+    }
+}
+
+/// For each encoding: its fixed bits, the opcode's position, and how many opcodes it has.
+fn encodings(target: Target) -> Vec<(u32, u32, u32)> {
+    let shared = [
+        (0x0000_0000, 25, 62),
+        (0x7c00_0000, 17, 256),
+        (0x7e00_0000, 9, 256),
+        (0x8000_0000, 23, 125),
+        (0xbe80_0000, 8, 256),
+        (0xbf00_0000, 16, 256),
+        (0xe000_0000, 18, 128),
+        (0xe800_0000, 15, 16),
+        (0xf000_0100, 18, 128),
+    ];
+    let (own, segment) = match target.family {
+        Family::Rdna3 => (
+            [
+                (0xcc00_0000, 16, 128),
+                (0xd400_0000, 16, 1024),
+                (0xd800_0000, 18, 256),
+                (0xf400_0000, 18, 256),
+            ],
+            16,
+        ),
+        Family::Cdna => (
+            [
+                (0xd380_0000, 16, 128),
+                (0xd000_0000, 16, 896),
+                (0xd800_0000, 17, 256),
+                (0xc000_0000, 18, 256),
+            ],
+            14,
+        ),
+    };
+    let flat = [0, 1, 2].map(|kind| (0xdc00_0000 | kind << segment, 18, 128));
+    [&shared[..], &own, &flat].concat()
+}
+
+/// Every opcode with a few patterns of operands, of which LLVM accepts those that suit it.
+fn every_opcode(project: &Project, target: Target) -> HashMap<Vec<u32>, String> {
+    const PADDING: &str = "0xbf800000, 0xbf800000";
+    let seconds = [
+        0,
+        0x100,
+        0x2_0100,
+        0x0442_0100,
+        0x1c42_0100,
+        0x007c_0000,
+        0x007f_0000,
+    ];
+    let mut source = String::new();
+    for (fixed, shift, count) in encodings(target) {
+        for first in (0..count).map(|opcode| fixed | opcode << shift) {
+            let extras: &[u32] = if shift >= 15 {
+                &[0, 0x100, 0x4000]
+            } else {
+                &[0]
+            };
+            for (extra, second) in extras
+                .iter()
+                .flat_map(|extra| seconds.map(|second| (extra, second)))
+            {
+                source += &format!(".long {}, {second}, {PADDING}\n", first | extra);
+            }
+        }
+    }
+    project.write("all.s", source);
+    project.run(&format!(
+        "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={} -filetype=obj all.s -o all.o",
+        target.name
+    ));
+    let mut listing = disassemble(project, "all.o");
+    listing.retain(|_, text| !text.starts_with(".long"));
+    listing
+}
+
+#[test]
+fn every_opcode_has_llvms_name_and_is_supported_or_listed_in_the_manual() {
+    let project = Project::new(Compiler::Clang21);
+    let manual = fs_err::read_to_string(paths::checkout().join("docs/instructions.md")).unwrap();
+    let (_, left_out) = manual.split_once("## Left out").unwrap();
+    let patterns: Vec<&str> = left_out.split('`').skip(1).step_by(2).collect();
+    for target in TARGETS {
+        let listing = every_opcode(&project, target);
+        let names: BTreeSet<&str> = listing.values().map(|text| mnemonic(text)).collect();
+        assert!(
+            names.len() > 1000,
+            "{} has only {}",
+            target.name,
+            names.len()
+        );
+        let mut unlisted = assert_same_reading(target, &listing, false);
+        unlisted.retain(|name| !patterns.iter().any(|pattern| matches(pattern, name)));
+        assert!(unlisted.is_empty(), "on {}: {unlisted:?}", target.name);
+    }
+}
+
+/// `*` stands for any text.
+fn matches(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        None => pattern == name,
+        Some((start, rest)) => name
+            .strip_prefix(start)
+            .is_some_and(|name| (0..=name.len()).any(|skip| matches(rest, &name[skip..]))),
+    }
+}

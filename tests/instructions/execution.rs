@@ -1,0 +1,74 @@
+//! The HIP programs beside this file compare the GPU's results with the CPU's.
+
+use hipcov_tests::{Compiler, Project};
+
+const ARCHES: [&str; 3] = ["gfx1100", "gfx90a", "gfx942"];
+
+/// Builds a program, and requires that it makes at least `checks` comparisons, all of them good.
+fn assert_agrees(compiler: Compiler, program: &str, arches: &[&str], flags: &str, checks: u32) {
+    let project = Project::new(compiler);
+    project
+        .copy("tests/instructions")
+        .copy("tests/emulator/check.h");
+    let targets = arches.join(" --offload-arch=");
+    project.run(&format!(
+        "clang++ -x hip {program}.hip -o program -w -ffp-contract=off {flags} --offload-arch={targets}"
+    ));
+    for arch in arches {
+        let output = project.run(&format!("hipcov run --emulate={arch} -- ./program"));
+        let made = output.stdout.strip_suffix(" checks, 0 wrong\n");
+        let made = made.and_then(|count| count.parse::<u32>().ok());
+        assert!(made >= Some(checks), "{output}");
+    }
+}
+
+/// Clang 23 picks other instructions than 21 does, such as RDNA3's for half registers.
+fn assert_agrees_in_each_build(program: &str, checks: u32) {
+    assert_agrees(Compiler::Clang21, program, &ARCHES, "-O2", checks);
+    assert_agrees(Compiler::Clang21, program, &ARCHES[..2], "-O0", checks);
+    assert_agrees(Compiler::Clang23, program, &ARCHES, "-O3", checks);
+}
+
+#[test]
+fn arithmetic() {
+    assert_agrees_in_each_build("arithmetic", 160);
+}
+
+#[test]
+fn lanes_memory_atomics_calls_and_waiting() {
+    assert_agrees_in_each_build("waves", 85);
+}
+
+#[test]
+fn the_device_math_library() {
+    assert_agrees(Compiler::Clang21, "math", &ARCHES, "-O2", 52);
+}
+
+#[test]
+fn instructions_that_only_assembly_reaches() {
+    assert_agrees(Compiler::Clang21, "assembly", &ARCHES, "-O1", 64);
+}
+
+#[test]
+fn flushed_denormals() {
+    let flags = "-O2 -fgpu-flush-denormals-to-zero";
+    assert_agrees(Compiler::Clang21, "denormals", &ARCHES[..2], flags, 7);
+}
+
+#[test]
+fn preloaded_kernel_arguments() {
+    let flags = "-O2 -mllvm -amdgpu-kernarg-preload-count=8";
+    assert_agrees(Compiler::Clang21, "waves", &["gfx942"], flags, 85);
+}
+
+#[test]
+fn the_generic_target() {
+    let flags = "-O1 -mcode-object-version=6";
+    assert_agrees(
+        Compiler::Clang21,
+        "arithmetic",
+        &["gfx11-generic"],
+        flags,
+        160,
+    );
+}
