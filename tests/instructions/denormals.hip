@@ -6,6 +6,7 @@ void flushing() {
   CLOSE(f32, f32, a * b, flushed(flushed(a) * flushed(b)), EXACT);
   CLOSE(f32, f32, fmaf(a, b, c), flushed(fmaf(flushed(a), flushed(b), flushed(c))), EXACT);
   CLOSE(u32, f32, a == b, flushed(a) == flushed(b), EXACT);
+  SAME(u32, f32, __builtin_isfpclass(a, __FPCLASS_POSSUBNORMAL | __FPCLASS_NEGNORMAL));
   // A division turns denormals on for its middle steps.
   CLOSE(f32, f32, a / b, flushed(flushed(a) / flushed(b)), EXACT);
   SAME(f64, f64, a * b);

@@ -52,7 +52,7 @@ fn instructions_that_only_assembly_reaches() {
 #[test]
 fn flushed_denormals() {
     let flags = "-O2 -fgpu-flush-denormals-to-zero";
-    assert_agrees(Compiler::Clang21, "denormals", &ARCHES[..2], flags, 7);
+    assert_agrees(Compiler::Clang21, "denormals", &ARCHES[..2], flags, 8);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The ops that prepare a vector instruction's sources, and that finish its result.
 
 use hipcov_isa::register::NULL;
-use hipcov_isa::{Destination, Operand, Part, Rest, Source, Type};
+use hipcov_isa::{Destination, Operand, Part, Rest, Source, Type, VectorOp};
 
 use super::Builder;
 use super::scalar::uniform;
@@ -89,7 +89,7 @@ impl Builder {
         source: &Source,
         mut row: RowId,
         temporary: RowId,
-        is_pair: bool,
+        op: VectorOp,
     ) -> RowId {
         let mut take = || std::mem::replace(&mut row, temporary);
         let (low, bits) = source.part.span();
@@ -114,7 +114,11 @@ impl Builder {
             _ => {}
         }
         let sign: u64 = match source.ty {
-            ty if ty == Type::U16 || (is_pair && ty == Type::U32) => 1 << 15,
+            ty if ty == Type::U16
+                || (ty == Type::U32 && matches!(op, VectorOp::FloatDot { .. })) =>
+            {
+                1 << 15
+            }
             _ => 1 << 31,
         };
         let cleared = u64::from(source.abs) * sign;
@@ -131,7 +135,7 @@ impl Builder {
             )
             .constants = [cleared, flipped];
         }
-        if self.mode.flushes_input(source.ty) {
+        if self.mode.flushes_input(source.ty) && !matches!(op, VectorOp::Class { .. }) {
             self.push_rows(float::flush(source.ty), temporary, &[take()]);
         }
         row

@@ -237,12 +237,7 @@ impl Builder {
                 }
                 _ => self.raw_source(source, position, temporary)?,
             };
-            rows[position] = self.modified_source(
-                source,
-                row,
-                temporary,
-                matches!(vector.op, VectorOp::FloatDot { .. }),
-            );
+            rows[position] = self.modified_source(source, row, temporary, vector.op);
         }
         // A conversion to or from 16 bits is all in the widening or narrowing.
         let is_copy = vector.op == VectorOp::Move && convert::is_copy(source.ty, destination.ty);
