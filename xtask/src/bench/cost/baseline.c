@@ -12,7 +12,9 @@ static void add(uint64_t *counter, uint64_t amount) {
   __scoped_atomic_fetch_add(counter, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }
 
-RUNTIME void __llvm_profile_instrument_gpu(uint64_t *counter, uint64_t *uniform, uint64_t step) {
+/* Always inlined, which is the best case for it. */
+RUNTIME __attribute__((always_inline)) void
+__llvm_profile_instrument_gpu(uint64_t *counter, uint64_t *uniform, uint64_t step) {
   uint64_t active = __gpu_lane_mask();
   if (!__gpu_is_first_in_lane(active))
     return;
