@@ -168,3 +168,14 @@ fn code_that_never_ran_leaves_a_tiny_profile() {
     let is_tiny = |size: &str| size.parse::<u32>().unwrap() < 256;
     assert!(sizes.stdout.lines().all(is_tiny), "{sizes}");
 }
+
+#[test]
+fn a_toolchain_needs_no_host_profile_runtime() {
+    let project = sources(Compiler::Clang21).hiding("/usr/lib/llvm-21/lib/clang/21/lib");
+    project.run("HIPCOV_CACHE_DIR=cache hipcov-clang -DNO_LLVM_API host.c -o host");
+    for route in [Route::Linked, Route::Direct] {
+        run_in(&project, route, "./host children")
+            .assert_clean(0)
+            .assert_host("host", &[("host.c@host", 151)]);
+    }
+}

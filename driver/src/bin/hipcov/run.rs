@@ -70,7 +70,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl RunOptions {
     /// Runs the command as a new run in the data folder.
-    #[allow(dead_code)]
     pub fn execute(&self, data: &Path) -> Result<ExitStatus> {
         Ok(self.execute_in_new_run(data)?.0)
     }
