@@ -208,7 +208,7 @@ impl Builder<'_> {
                 archive.insert(archive::Writer::new(BufWriter::new(file))?)
             }
         };
-        writer.append(&member, bytes)?;
+        writer.append(&member, &object.with_some_mapping()?)?;
         entry.code_objects.push(manifest::CodeObject {
             member,
             build_id: object.build_id()?.map(hex::encode),

@@ -1,7 +1,9 @@
 //! Code objects: the ELF files that an AMD GPU runs.
 
+use std::borrow::Cow;
+
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, elf};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, U64, elf, pod};
 use serde::Deserialize;
 
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -104,6 +106,44 @@ impl<'a> CodeObject<'a> {
         let mut names: Vec<String> = users.map(str::to_owned).collect();
         names.sort();
         names
+    }
+
+    /// The file, with an empty coverage mapping added if it has none. `llvm-cov` refuses a whole
+    /// archive for one member without. Nothing moves: the additions go at the end.
+    pub fn with_some_mapping(&self) -> Result<Cow<'a, [u8]>, Error> {
+        // Mapping version 6, whose list of files holds one empty name.
+        const ONE_UNIT: &[u8] = b"\0\0\0\0\x04\0\0\0\0\0\0\0\x05\0\0\0\x01\x01\0\0\0\0\0\0";
+        const ONE_NAME: &[u8] = b"\x01\0-";
+        let mut missing = vec![("__llvm_covmap", ONE_UNIT), ("__llvm_prf_names", ONE_NAME)];
+        missing.retain(|(name, _)| self.0.section_by_name(name).is_none());
+        let (endian, original) = (LittleEndian, self.0.data());
+        if missing.is_empty() {
+            return Ok(original.into());
+        }
+        let mut headers = Vec::from_iter(self.0.elf_section_table().iter().copied());
+        let names_index = self.0.elf_header().shstrndx(endian, original)? as usize;
+        let mut names = headers[names_index].data(endian, original)?.to_vec();
+        let mut file = original.to_vec();
+        let mut append = |bytes: &[u8]| {
+            file.resize(file.len().next_multiple_of(8), 0);
+            file.extend(bytes);
+            [file.len() - bytes.len(), bytes.len()].map(|number| U64::new(endian, number as u64))
+        };
+        for (name, contents) in missing {
+            let mut header = headers[0];
+            header.sh_name.set(endian, names.len() as u32);
+            header.sh_type.set(endian, elf::SHT_PROGBITS);
+            [header.sh_offset, header.sh_size] = append(contents);
+            names.extend(name.bytes().chain([0]));
+            headers.push(header);
+        }
+        let names_header = &mut headers[names_index];
+        [names_header.sh_offset, names_header.sh_size] = append(&names);
+        let mut start = *self.0.elf_header();
+        [start.e_shoff, _] = append(pod::bytes_of_slice(&headers));
+        start.e_shnum.set(endian, headers.len() as u16);
+        file[..size_of_val(&start)].copy_from_slice(pod::bytes_of(&start));
+        Ok(file.into())
     }
 
     pub fn metadata(&self) -> Result<Metadata, Error> {
