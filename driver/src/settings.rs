@@ -139,10 +139,17 @@ pub fn find_file<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Opti
         );
         return Ok(Some(file));
     }
-    let candidates = folders.into_iter().flat_map(Path::ancestors);
-    Ok(candidates
+    let above = folders.into_iter().flat_map(Path::ancestors);
+    let mut files = above
         .map(|up| up.join(FILE_NAME))
-        .find(|f| f.is_file()))
+        .filter(|file| file.is_file());
+    let Some(nearest) = files.next() else {
+        return Ok(None);
+    };
+    // A spelling through a symlink is worth more, since the real one follows from it.
+    let is_alias =
+        |file: &PathBuf| *file != nearest && file.canonicalize().is_ok_and(|it| it == nearest);
+    Ok(Some(files.find(is_alias).unwrap_or(nearest)))
 }
 
 /// The working folder as clang names it in mappings: by `PWD`, which keeps symlinks, if that is true.

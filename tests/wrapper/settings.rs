@@ -78,14 +78,19 @@ fn filters_apply_at_compile_time_however_a_path_is_spelled() {
 #[test]
 fn a_header_counts_wherever_its_path_passes_through() {
     for compiler in COMPILERS {
-        for settings in ["exclude = ['tests']", "include = ['./src']"] {
+        for settings in [
+            "exclude = ['tests']",
+            "include = ['./src']",
+            "include = ['.']\nexclude = ['tests']",
+        ] {
             let project = Project::new(compiler);
             project
                 .write("real/toolchain.toml", settings)
+                .write("real/src/more.h", "int more(void) { return 0; }")
                 .write("real/src/code.h", "int code(void) {\n  return 0;\n}\n")
                 .write(
                     "real/tests/test.c",
-                    "#include \"../src/code.h\"\nint main() { return code(); }",
+                    "#include \"../src/code.h\"\n#include <more.h>\nint main() { return code() + more(); }",
                 );
             for source in [
                 "tests/test.c",
@@ -94,11 +99,12 @@ fn a_header_counts_wherever_its_path_passes_through() {
             ] {
                 let output = project.run(&format!(
                     "ln -sfn real linked; cd linked
-                     hipcov-clang {source} -o app; hipcov test --lcov - -- ./app"
+                     hipcov-clang -Isrc {source} -o app; hipcov test --lcov - -- ./app"
                 ));
                 let counts = Counts::from_lcov(&output.stdout);
-                assert_eq!(counts.0.len(), 1, "{compiler}, {settings}, {source}");
+                assert_eq!(counts.0.len(), 2, "{compiler}, {settings}, {source}");
                 counts.assert_lines("src/code.h", &[(2, 1)]);
+                counts.assert_lines("src/more.h", &[(1, 1)]);
             }
         }
     }

@@ -50,6 +50,19 @@ fn three_sources_for_two_targets_give_six_code_objects_that_llvm_cov_reads() {
 }
 
 #[test]
+fn llvm_cov_reads_an_archive_in_which_some_code_has_no_mapping() {
+    for compiler in [Compiler::Clang17, Compiler::Clang21, Compiler::Clang23] {
+        let project = program(compiler);
+        project.write("data.hip", "__attribute__((device)) int variable;");
+        project.run("$CXX data.hip $SOURCES -o app; hipcov run --emulate -- ./app");
+        assert_eq!(members(&project, "app.hipcov/gfx1101.a").len(), 4);
+        let counts =
+            Counts::from_llvm_cov(&project, "hipcov-data/*/gfx1101.*", "app.hipcov/gfx1101.a");
+        counts.assert_lines("main.hip", &[(7, 64)]);
+    }
+}
+
+#[test]
 fn plain_and_compressed_bundles_mix_in_one_section() {
     let project = program(Compiler::Clang22);
     project.run(
@@ -107,7 +120,7 @@ fn device_only_outputs_get_sidecars() {
         let project = program(compiler);
         project.run(
             "$CXX --offload-device-only main.hip -o bundle
-             $CXX --offload-device-only --no-gpu-bundle-output -c main.hip -o bare
+             $CXX -O2 --offload-device-only --no-gpu-bundle-output -c main.hip -o bare
              hipcov wrap hipcc -nogpuinc --offload-arch=gfx1101 --genco main.hip -o genco
              $CXX --offload-device-only main.hip
              $CXX --offload-device-only -fgpu-rdc --no-gpu-bundle-output -c main.hip -o bitcode
@@ -119,6 +132,11 @@ fn device_only_outputs_get_sidecars() {
                 ["1-main.hip.co"]
             );
         }
+        let code = project.run("llvm-objdump -d bare").stdout;
+        assert!(
+            compiler == Compiler::Clang17 || !code.contains("s_swappc"),
+            "updates are inline\n{code}"
+        );
         assert_eq!(project.run("ls -d *.hipcov").stdout.lines().count(), 4);
     }
 }

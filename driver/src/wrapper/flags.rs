@@ -157,10 +157,19 @@ impl Context<'_> {
         if self.features.system_headers && self.includes_system_headers(line) {
             words.add_llvm_option("-system-headers-coverage");
         }
-        if !additions.configs.is_empty() {
+        let has_hooks = !additions.configs.is_empty();
+        if has_hooks {
             words.add_llvm_option("-enable-instrumentor");
-            // Otherwise the compiler drops the work-item IDs that hooks need, before it adds those.
-            words.add(device.map(|_| "-foffload-lto"));
+        }
+        // The old driver and device-only compiles have no LTO unless asked. Without it, counter
+        // updates stay calls, and the work-item IDs that hooks need are dropped before they are added.
+        let calls_out = |device: &DeviceFeatures| {
+            has_hooks || device.update_arguments > 0 && wanted.mode == Mode::Exact
+        };
+        if device.is_some_and(calls_out)
+            && !line.has(&["-S", "-fhip-emit-relocatable", "-foffload-lto*"])
+        {
+            words.add(["-foffload-lto"]);
         }
         for config in additions.configs {
             words.add_llvm_option(joined("-instrumentor-read-config-files=", config));

@@ -32,22 +32,24 @@ pub fn text(filter: &Filter, folder: Option<&Path>) -> String {
     }
     let leaving = BTreeSet::from_iter(excluded.iter().flat_map(|spelling| out_of(spelling)));
 
-    // Each group wins over those before it. Older releases rank the categories in this order, and
-    // newer ones take the last rule that matches.
+    // A header that no rule matches is treated as the main file is, so one rule matches all where
+    // it can. Clang ranks `allow` above `skip` above no category, which leaves no rank for such a
+    // rule below both lists.
+    let all = BTreeSet::from(["*".to_owned()]);
+    let groups = match (included.is_empty(), excluded.is_empty()) {
+        (true, _) => [all, excluded, leaving],
+        (false, true) => [BTreeSet::new(), all, included],
+        (false, false) => [included, excluded, leaving],
+    };
     let mut text = String::from("[clang]\n");
-    for (rules, category) in [(included, ""), (excluded, "=skip"), (leaving, "=allow")] {
+    for (rules, category) in groups.iter().zip(["", "=skip", "=allow"]) {
         text.extend(
             rules
                 .iter()
                 .map(|rule| format!("source:{rule}{category}\n")),
         );
     }
-    let default = if filter.include.is_empty() {
-        "allow"
-    } else {
-        "skip"
-    };
-    text + "default:" + default + "\n"
+    text + "default:skip\n"
 }
 
 /// The paths that reach a pattern's files by way of `..`, as `tests/../src/a.h` does.
