@@ -23,8 +23,8 @@ use hipcov_formats::stamp::Stamp;
 use self::command_line::CommandLine;
 use self::flags::Context;
 use self::plan::{Exemption, Plan, Route};
-pub use self::process::quoted;
 use self::process::{Process, explain};
+pub use self::process::{end_like, quoted};
 use crate::compiler::{self, Compiler};
 use crate::settings::{self, Settings};
 

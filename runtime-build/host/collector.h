@@ -209,6 +209,7 @@ struct image {
   const char *first_kernel; /* With ".kd" at its end. */
   bool is_hips_own;         /* The kernels with which HIP copies and fills memory. */
 };
+INTERNAL bool find_module(const void *address, struct dl_phdr_info *module);
 INTERNAL struct build_id find_build_id(uintptr_t base, const Elf64_Phdr *headers, size_t count);
 INTERNAL struct build_id code_object_build_id(struct span loaded);
 INTERNAL struct image read_code_object(struct span loaded);

@@ -1,6 +1,30 @@
 /* Reads an ELF image as it lies in memory after loading, where there are no section headers. */
 #include "collector.h"
 
+/* `found` arrives with the address to look for in its `dlpi_addr`. */
+static int match_module(struct dl_phdr_info *module, size_t size, void *context) {
+  (void)size;
+  struct dl_phdr_info *found = context;
+  for (size_t i = 0; i < module->dlpi_phnum; i++) {
+    const Elf64_Phdr *header = &module->dlpi_phdr[i];
+    if (header->p_type == PT_LOAD &&
+        found->dlpi_addr - module->dlpi_addr - header->p_vaddr < header->p_memsz) {
+      *found = (struct dl_phdr_info){.dlpi_addr = module->dlpi_addr,
+                                     .dlpi_name = module->dlpi_name,
+                                     .dlpi_phdr = module->dlpi_phdr,
+                                     .dlpi_phnum = module->dlpi_phnum};
+      return 1;
+    }
+  }
+  return 0;
+}
+
+/* Unlike dladdr, this works while another thread is inside dlclose. */
+bool find_module(const void *address, struct dl_phdr_info *module) {
+  module->dlpi_addr = (uintptr_t)address;
+  return dl_iterate_phdr(match_module, module);
+}
+
 struct build_id find_build_id(uintptr_t base, const Elf64_Phdr *headers, size_t count) {
   struct build_id id = {0};
   for (const Elf64_Phdr *header = headers; header < headers + count; header++) {

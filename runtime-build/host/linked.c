@@ -82,22 +82,6 @@ HOOK_LINKAGE int __wrap_hipModuleUnload(void *module) {
   return result;
 }
 
-static int find_own_module(struct dl_phdr_info *module, size_t size, void *found) {
-  (void)size;
-  for (size_t i = 0; i < module->dlpi_phnum; i++) {
-    const Elf64_Phdr *header = &module->dlpi_phdr[i];
-    if (header->p_type == PT_LOAD &&
-        (uintptr_t)&self - module->dlpi_addr - header->p_vaddr < header->p_memsz) {
-      *(struct dl_phdr_info *)found = (struct dl_phdr_info){.dlpi_addr = module->dlpi_addr,
-                                                            .dlpi_name = module->dlpi_name,
-                                                            .dlpi_phdr = module->dlpi_phdr,
-                                                            .dlpi_phnum = module->dlpi_phnum};
-      return 1;
-    }
-  }
-  return 0;
-}
-
 /* Whether HIP is still there when this module's exit hook runs. A program's hooks run before those
  * of the libraries that it started with, and a library's before those of its dependencies. */
 static bool outlived_by_hip(const struct dl_phdr_info *module) {
@@ -133,7 +117,7 @@ static struct unit *make_host_unit(const struct dl_phdr_info *module) {
 __attribute__((constructor(101))) static void start_module(void) {
   struct dl_phdr_info module;
   start_copy();
-  if (!state || !dl_iterate_phdr(find_own_module, &module))
+  if (!state || !find_module(&self, &module))
     return;
   find_runtimes();
   if (!enter())

@@ -65,6 +65,27 @@ EXPORTED int hsa_executable_destroy(hsa_handle executable) {
   return status;
 }
 
+/* HIP 6.4 can deadlock in dlclose, with or without hipcov. Its first unregistering waits for HSA's
+ * event thread, whose first use of HIP registers a thread-local destructor, which needs the lock
+ * that dlclose holds. That thread lasts as long as HSA does, so it can do without the destructor. */
+static unsigned unregistering;
+
+REAL_SLOT(__hipUnregisterFatBinary);
+EXPORTED void __hipUnregisterFatBinary(void *handle) {
+  __atomic_add_fetch(&unregistering, 1, __ATOMIC_SEQ_CST);
+  REAL(__hipUnregisterFatBinary)(handle);
+  __atomic_sub_fetch(&unregistering, 1, __ATOMIC_SEQ_CST);
+}
+
+REAL_SLOT(__cxa_thread_atexit_impl);
+EXPORTED int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *owner) {
+  struct dl_phdr_info module;
+  if (__atomic_load_n(&unregistering, __ATOMIC_SEQ_CST) && find_module(owner, &module) &&
+      strstr(module.dlpi_name, "libamdhip64"))
+    return 0;
+  return REAL(__cxa_thread_atexit_impl)(destroy, object, owner);
+}
+
 /* The path leads the report to the module's sidecar. */
 REAL_SLOT(hipModuleLoad);
 EXPORTED int hipModuleLoad(void **module, const char *path) {
@@ -124,6 +145,7 @@ __attribute__((constructor)) static void start_library(void) {
   (void)REAL(execve);
   (void)REAL(execvp);
   (void)REAL(execvpe);
+  (void)REAL(__cxa_thread_atexit_impl);
   start_copy();
   started_with_hip = open_loaded_library("libamdhip64") != NULL;
 }

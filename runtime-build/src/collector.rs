@@ -95,13 +95,15 @@ fn find_llvm_runtime(clang: &Path) -> Result<Option<PathBuf>> {
 /// `-x hip`, and from a comma in their paths.
 pub fn link_arguments(toolchain: &Toolchain, link: Link) -> Result<Vec<OsString>> {
     let folder = toolchain.collector_folder()?;
-    let wraps = WRAPPED.iter().map(|name| format!(",--wrap={name}"));
-    let needed = NEEDED_FROM_LLVM.iter().map(|name| format!(",-u,{name}"));
-    let mut arguments = vec![format!("-Wl{}", String::from_iter(wraps.chain(needed))).into()];
-    for file in [folder.join(OBJECT), folder.join(LLVM_RUNTIME)] {
-        if file.exists() {
-            arguments.extend(["-Xlinker".into(), file.into()]);
-        }
+    let mut options = String::from_iter(WRAPPED.iter().map(|name| format!(",--wrap={name}")));
+    let mut files = vec![folder.join(OBJECT)];
+    if folder.join(LLVM_RUNTIME).exists() {
+        options.extend(NEEDED_FROM_LLVM.iter().map(|name| format!(",-u,{name}")));
+        files.push(folder.join(LLVM_RUNTIME));
+    }
+    let mut arguments = vec![format!("-Wl{options}").into()];
+    for file in files {
+        arguments.extend(["-Xlinker".into(), file.into()]);
     }
     arguments.extend(LIBRARIES.map(OsString::from));
     if link.by_clang {

@@ -35,6 +35,8 @@ fn each_load_of_a_module_counts_once() {
 fn a_linked_and_a_preloaded_collector_do_not_both_count() {
     let ran = run(Route::Preloaded, "./loader reload");
     ran.assert_clean(0).assert_tallies("module.co", 5);
+    let used = ["loader", "module.co"].map(|name| BUILT.path(name));
+    assert_eq!(ran.folder().binaries(), used);
 }
 
 #[test]
@@ -54,14 +56,17 @@ fn a_module_may_be_unloaded_with_its_kernel_pending() {
 
 #[test]
 fn libraries_may_be_opened_and_closed() {
-    for route in ALL_ROUTES {
-        run(route, "./plain-loader libraries")
+    for (route, scenario) in [
+        (Route::Preloaded, "libraries"),
+        (Route::Linked, "libraries_after_callback"),
+        (Route::Direct, "libraries_after_callback"),
+    ] {
+        run(route, &format!("./plain-loader {scenario}"))
             .assert_clean(0)
             .assert_tallies("libfirst.so", 5)
-            .assert_tallies("module.co", 1);
+            .assert_tallies("module.co", 1)
+            .assert_host("libfirst.so", &[("library.hip@library-host", 5)]);
     }
-    run(Route::Linked, "./plain-loader libraries")
-        .assert_host("libfirst.so", &[("library.hip@library-host", 5)]);
 }
 
 #[test]
@@ -78,8 +83,6 @@ fn python_may_use_a_library_through_ctypes() {
 fn python_may_load_modules_through_ctypes() {
     let ran = run(Route::Preloaded, "python3 through_ctypes.py modules");
     ran.assert_clean(0).assert_tallies("module.co", 2);
-    let used = ["libfirst.so", "module.co"].map(|name| BUILT.path(name));
-    assert_eq!(ran.folder().binaries(), used);
 }
 
 #[test]
@@ -87,7 +90,7 @@ fn the_report_says_that_hiprtc_code_was_not_counted() {
     for route in RUN_ROUTES {
         let ran = run(route, "./loader hiprtc");
         ran.assert_clean(0).assert_tallies("module.co", 1);
-        ran.report("module.co")
+        ran.report("loader module.co")
             .assert_stderr_has("hiprtc")
             .assert_stderr_has("jitted");
     }

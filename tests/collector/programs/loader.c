@@ -94,6 +94,15 @@ static void libraries(void) {
   open_and_run("./libsecond.so");
 }
 
+static void do_nothing(hipStream_t stream, hipError_t status, void *data) {}
+
+/* Once HSA's event thread has run some of HIP's code, HIP 6.4 cannot deadlock in dlclose. */
+static void libraries_after_callback(void) {
+  CHECK(hipStreamAddCallback(NULL, do_nothing, NULL, 0));
+  CHECK(hipDeviceSynchronize());
+  libraries();
+}
+
 static void run_time_compiled(void) {
   hiprtcProgram program;
   hipModule_t module;
@@ -128,6 +137,7 @@ int main(int count, char **arguments) {
   SCENARIO("from_freed_memory", from_freed_memory())
   SCENARIO("unload_while_pending", unload_while_pending())
   SCENARIO("libraries", libraries())
+  SCENARIO("libraries_after_callback", libraries_after_callback())
   SCENARIO("hiprtc", run_time_compiled())
   SCENARIO("two_tests", two_tests())
   abort();

@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitCode, ExitStatus};
 
 use anyhow::{Context, Result};
@@ -73,11 +73,7 @@ fn forward_until_exit(child: &mut Child, signals: &SignalFd) -> Result<ExitStatu
 
 /// Ends this process by the command's signal, or else gives its exit code.
 pub fn exit_as(status: ExitStatus) -> ExitCode {
-    if let Some(signal) = status.signal() {
-        // A core file of hipcov would replace the command's.
-        prctl::set_dumpable(false).ok();
-        signal_hook::low_level::emulate_default_handler(signal).ok();
-    }
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    ExitCode::from(code.unwrap_or(1) as u8)
+    // A core file of hipcov would replace the command's.
+    prctl::set_dumpable(false).ok();
+    hipcov::wrapper::end_like(status)
 }
