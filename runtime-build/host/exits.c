@@ -1,5 +1,5 @@
-/* Hooks on the ways out of a process that run no destructors. The including file defines HOOK(name),
- * the name of a hook, and REAL(name), the function behind it. */
+/* Hooks on the ways out of a process that run no destructors. The including file defines
+ * HOOK(name), the name of a hook, and REAL(name), the function behind it. */
 #include "collector.h"
 
 HOOK_LINKAGE __attribute__((noreturn)) void HOOK(_exit)(int status) {

@@ -126,7 +126,8 @@ struct image read_code_object(struct span loaded) {
   static const char prefix[] = "__hipcov_";
   struct image image = {.build_id = code_object_build_id(loaded)};
   size_t count = symbol_count(loaded), names_size = dynamic_value(loaded, DT_STRSZ);
-  const Elf64_Sym *symbols = inside(loaded, dynamic_value(loaded, DT_SYMTAB), count * sizeof *symbols);
+  const Elf64_Sym *symbols =
+      inside(loaded, dynamic_value(loaded, DT_SYMTAB), count * sizeof *symbols);
   const char *names = inside(loaded, dynamic_value(loaded, DT_STRTAB), names_size);
   if (!symbols || !names || !names_size || names[names_size - 1])
     return image;

@@ -1,4 +1,4 @@
-/* Profile files, the process record and the one warning. formats/src/data reads what this writes. */
+/* Profile files, the process record and the one warning. formats/src/data reads the files. */
 #include "collector.h"
 
 void append(struct text *text, const char *format, ...) {

@@ -67,7 +67,7 @@ EXPORTED int hsa_executable_destroy(hsa_handle executable) {
 
 /* HIP 6.4 can deadlock in dlclose, with or without hipcov. Its first unregistering waits for HSA's
  * event thread, whose first use of HIP registers a thread-local destructor, which needs the lock
- * that dlclose holds. That thread lasts as long as HSA does, so it can do without the destructor. */
+ * that dlclose holds. That thread lasts as long as HSA does, so it needs no destructor. */
 static unsigned unregistering;
 
 REAL_SLOT(__hipUnregisterFatBinary);
@@ -130,10 +130,12 @@ SYNCHRONISES(hipStreamSynchronize, false, (void *stream), (stream))
 SYNCHRONISES(hipStreamSynchronize_spt, false, (void *stream), (stream))
 SYNCHRONISES(hipEventSynchronize, false, (void *event), (event))
 SYNCHRONISES(hipMemcpyDtoH, false, (void *to, void *from, size_t size), (to, from, size))
-SYNCHRONISES(hipMemcpy, false, (void *to, void *from, size_t size, int kind), (to, from, size, kind))
+SYNCHRONISES(hipMemcpy, false, (void *to, void *from, size_t size, int kind),
+             (to, from, size, kind))
 SYNCHRONISES(hipMemcpy_spt, false, (void *to, void *from, size_t size, int kind),
              (to, from, size, kind))
-SYNCHRONISES(hipMemcpyWithStream, false, (void *to, void *from, size_t size, int kind, void *stream),
+SYNCHRONISES(hipMemcpyWithStream, false,
+             (void *to, void *from, size_t size, int kind, void *stream),
              (to, from, size, kind, stream))
 
 static bool started_with_hip;

@@ -216,7 +216,8 @@ void write_unit(struct unit *unit) {
   uint64_t header[MAX_HEADER_WORDS] = {0};
   size_t header_size = make_header(header, unit, sizes);
   size_t functions_size = sizes.data + padded(sizes.counters) + padded(sizes.bitmap);
-  struct span file = allocate(header_size + sizes.binary_ids + functions_size + padded(sizes.names));
+  struct span file =
+      allocate(header_size + sizes.binary_ids + functions_size + padded(sizes.names));
   if (!file.bytes) {
     report_loss(what, "out of memory");
     return;

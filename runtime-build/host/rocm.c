@@ -1,4 +1,4 @@
-/* Finds the HSA and HIP runtimes if the program has loaded them, and asks HSA what is on the GPUs. */
+/* Finds the HSA and HIP runtimes if the program has loaded them, and asks HSA what is loaded. */
 #include "collector.h"
 
 struct library_search {
@@ -19,8 +19,9 @@ static int match_library(struct dl_phdr_info *module, size_t size, void *context
 /* `name` is the start of a file name. The handle is never closed, so its functions stay valid. */
 void *open_loaded_library(const char *name) {
   struct library_search search = {.name = name};
-  return dl_iterate_phdr(match_library, &search) ? dlopen(search.path.bytes, RTLD_LAZY | RTLD_NOLOAD)
-                                                 : NULL;
+  if (!dl_iterate_phdr(match_library, &search))
+    return NULL;
+  return dlopen(search.path.bytes, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 void *open_hsa(void) {

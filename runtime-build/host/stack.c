@@ -13,7 +13,8 @@ static void choose_stack_path(struct text *path, const struct unit *unit) {
     append(path, ".stack");
 }
 
-void write_stack(struct stack_file *file, const struct unit *unit, struct span block, bool partial) {
+void write_stack(struct stack_file *file, const struct unit *unit, struct span block,
+                 bool partial) {
   const uint64_t *words = (const uint64_t *)block.bytes;
   if (block.size < sizeof *words || !words[0])
     return;

@@ -7,7 +7,7 @@ use crate::support::*;
 #[test]
 fn run_ends_as_its_command_did() {
     let project = Project::new(Compiler::Clang21);
-    let status = |command| {
+    let status = |command: &str| {
         let wait = "import subprocess, sys; print(subprocess.run(sys.argv[1:]).returncode)";
         let script = format!("python3 -c '{wait}' hipcov run -- {command}");
         project.run(&script).stdout
@@ -15,7 +15,7 @@ fn run_ends_as_its_command_did() {
     assert_eq!(status("sh -c 'exit 3'"), "3\n");
     for signal in [2, 6, 9, 11, 13, 15] {
         let command = format!("sh -c 'ulimit -c 0; kill -{signal} $$'");
-        assert_eq!(status(command.leak()), format!("-{signal}\n"));
+        assert_eq!(status(&command), format!("-{signal}\n"));
     }
     assert_eq!(status("./missing"), "127\n");
     assert_eq!(status("/usr"), "126\n");

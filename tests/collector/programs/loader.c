@@ -107,7 +107,8 @@ static void run_time_compiled(void) {
   hiprtcProgram program;
   hipModule_t module;
   size_t size;
-  CHECK(hiprtcCreateProgram(&program, "extern \"C\" __global__ void jitted() {}", "jit.hip", 0, 0, 0));
+  const char *source = "extern \"C\" __global__ void jitted() {}";
+  CHECK(hiprtcCreateProgram(&program, source, "jit.hip", 0, 0, 0));
   CHECK(hiprtcCompileProgram(program, 0, NULL));
   CHECK(hiprtcGetCodeSize(program, &size));
   char *code = malloc(size);

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#define CHECK(call) ((call) == hipSuccess ? (void)0 : (std::fputs(#call "\n", stderr), std::exit(1)))
+#define CHECK(call) ((call) ? (std::fputs(#call "\n", stderr), std::exit(1)) : (void)0)
 
 constexpr unsigned block = 256;
 
