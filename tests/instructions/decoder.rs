@@ -88,14 +88,32 @@ fn every_instruction_of_rocrand_reads_as_in_llvm_objdump() {
             }
         }
     }
-    for target in TARGETS {
-        let listing = disassemble(&project, &files[target.name]);
-        println!("{}: {} distinct instructions", target.name, listing.len());
-        assert!(listing.len() > 20_000);
-        let padding = BTreeSet::from(["s_code_end", "v_illegal"]);
-        let unsupported = assert_same_reading(target, &listing, true);
-        assert!(unsupported.is_subset(&padding), "{unsupported:?}");
+    for target in [Target::GFX1100, Target::GFX90A] {
+        assert_all_supported(&project, target, &files[target.name], 50_000);
     }
+}
+
+/// Debian does not build rocRAND for this target.
+#[test]
+fn every_instruction_of_our_programs_for_gfx942_reads_as_in_llvm_objdump() {
+    let project = Project::new(Compiler::Clang21);
+    project
+        .copy("tests/instructions")
+        .copy("tests/emulator/check.h")
+        .run(
+            "clang++ -x hip -c arithmetic.hip math.hip waves.hip -w -O2 --offload-arch=gfx942 \\
+             --offload-device-only --no-gpu-bundle-output",
+        );
+    assert_all_supported(&project, Target::GFX942, "*gfx942*", 5_000);
+}
+
+fn assert_all_supported(project: &Project, target: Target, files: &str, at_least: usize) {
+    let listing = disassemble(project, files);
+    println!("{}: {} distinct instructions", target.name, listing.len());
+    assert!(listing.len() >= at_least);
+    let padding = BTreeSet::from(["s_code_end", "v_illegal"]);
+    let unsupported = assert_same_reading(target, &listing, true);
+    assert!(unsupported.is_subset(&padding), "{unsupported:?}");
 }
 
 /// For each encoding: its fixed bits, the opcode's position, and how many opcodes it has.

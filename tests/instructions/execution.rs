@@ -36,7 +36,7 @@ fn arithmetic() {
 
 #[test]
 fn lanes_memory_atomics_calls_and_waiting() {
-    assert_agrees_in_each_build("waves", 85);
+    assert_agrees_in_each_build("waves", 86);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn flushed_denormals() {
 #[test]
 fn preloaded_kernel_arguments() {
     let flags = "-O2 -mllvm -amdgpu-kernarg-preload-count=8";
-    assert_agrees(Compiler::Clang21, "waves", &["gfx942"], flags, 85);
+    assert_agrees(Compiler::Clang21, "waves", &["gfx942"], flags, 86);
 }
 
 #[test]

@@ -190,6 +190,14 @@ __global__ void contend(u32 *counts, u32 *tickets, f32 *total) {
   unsafeAtomicAdd(total, 1.0f);
 }
 
+// Whoever draws a ticket must see the additions that all earlier holders made before their release.
+__global__ void publish(u32 *sum, u32 *tickets, u32 *stale) {
+  atomicAdd(sum, 1);
+  u32 earlier = __hip_atomic_fetch_add(tickets, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_AGENT);
+  // Reading completes a thread's own additions, so most do not read.
+  if (blockIdx.x % 64 == 0 && __hip_atomic_load(sum, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT) <= earlier) *stale = 1;
+}
+
 void other_atomics() {
   ATOMIC(u32, atomicInc(cell, b), a >= b ? 0 : a + 1);
   ATOMIC(u32, atomicDec(cell, b), a == 0 || a > b ? b : a - 1);
@@ -203,6 +211,10 @@ void other_atomics() {
   for (u32 i = 0; i < CASES; i++) expected[1 + i % 3] += i, expected[4] = std::max(expected[4], value(i));
   expect(to_host(counts, 5) == expected && to_host(total, 1)[0] == CASES, "contended atomics");
   expect(to_host(tickets, CASES) == std::vector<u32>(CASES, 1), "each ticket is drawn once");
+
+  u32 *stale = device_zeros<u32>(1);
+  publish<<<20000, 1>>>(device_zeros<u32>(1), device_zeros<u32>(1), stale);
+  expect(to_host(stale, 1)[0] == 0, "additions are complete at a release");
 }
 
 struct Shape {

@@ -1,5 +1,7 @@
 //! Floating-point operations. Halves arrive widened to `f32`, and are narrowed afterwards.
 
+use std::hint::select_unpredictable as select;
+
 use hipcov_isa::Type::{self, *};
 use hipcov_isa::{Condition, VectorOp};
 
@@ -41,13 +43,7 @@ pub(crate) fn scale(ty: Type) -> Handler {
 
 /// To 0..=1, and NaN to 0.
 pub(crate) fn clamp(ty: Type) -> Handler {
-    by_precision!(ty, |a: F| if a > 1.0 {
-        1.0
-    } else if a > 0.0 {
-        a
-    } else {
-        0.0
-    })
+    by_precision!(ty, |a: F| select(a > 1.0, 1.0, select(a > 0.0, a, 0.0)))
 }
 
 /// Every other comparison is one of these with its sources swapped or its result inverted.
@@ -132,11 +128,11 @@ pub(crate) fn arithmetic(op: VectorOp, ty: Type) -> Option<Handler> {
         MaxMin => lanes!(|a: f32, b: f32, c: f32| a.greater(b).lesser(c)),
         Median => lanes!(|a: f32, b: f32, c: f32| {
             let (low, high) = (a.lesser(b), a.greater(b));
-            if a.is_nan() | b.is_nan() | c.is_nan() {
-                low.lesser(c)
-            } else {
-                low.greater(high.lesser(c))
-            }
+            select(
+                a.is_nan() | b.is_nan() | c.is_nan(),
+                low.lesser(c),
+                low.greater(high.lesser(c)),
+            )
         }),
         Truncate => by_precision!(ty, |a: F| a.trunc()),
         Ceiling => by_precision!(ty, |a: F| a.ceil()),

@@ -1,6 +1,7 @@
 //! Functions of floating-point numbers, written without branches or calls so that they vectorise.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
+use std::hint::select_unpredictable as select;
 
 /// What `f32` and `f64` need beyond their own methods, with the GPU's treatment of special values.
 pub(super) trait Float: Copy {
@@ -55,7 +56,8 @@ macro_rules! floats {
                 let normal = self * Self::power_of_two(scale);
                 let mantissa = Self::from_bits(normal.to_bits() & !Self::INFINITY.to_bits() | Self::to_bits(0.5));
                 let exponent = normal.biased_exponent() - Self::BIAS + 1 - scale;
-                if (self != 0.0) & self.is_finite() { (mantissa, exponent) } else { (self, 0) }
+                let is_ordinary = (self != 0.0) & self.is_finite();
+                (select(is_ordinary, mantissa, self), select(is_ordinary, exponent, 0))
             }
 
             #[inline(always)]
@@ -65,14 +67,13 @@ macro_rules! floats {
 
             #[inline(always)]
             fn lesser(self, other: Self) -> Self {
-                let unequal = if (self < other) | other.is_nan() { self } else { other };
-                if self == other { Self::from_bits(self.to_bits() | other.to_bits()) } else { unequal }
+                let chosen = select((self < other) | other.is_nan(), self, other);
+                Self::from_bits(chosen.to_bits() | select(self == other, self.to_bits(), 0))
             }
 
             #[inline(always)]
             fn greater(self, other: Self) -> Self {
-                let unequal = if (self > other) | other.is_nan() { self } else { other };
-                if self == other { Self::from_bits(self.to_bits() & other.to_bits()) } else { unequal }
+                -(-self).lesser(-other)
             }
         }
     )*};
@@ -89,11 +90,11 @@ fn low_word(whole: f64) -> u32 {
 /// Truncates and saturates; NaN gives zero.
 #[inline(always)]
 pub(super) fn to_integer(value: f64, least: f64, most: f64) -> u32 {
-    if value.is_nan() {
-        0
-    } else {
-        low_word(value.clamp(least, most).trunc())
-    }
+    select(
+        value.is_nan(),
+        0,
+        low_word(value.clamp(least, most).trunc()),
+    )
 }
 
 /// `coefficients` start with the highest power's.
@@ -139,13 +140,8 @@ pub(super) fn log2(x: f32) -> f32 {
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let series = ratio * polynomial(ratio * ratio, ODD_RECIPROCALS);
     let finite = series.mul_add(2.0 * LOG2_E, exponent.into()) as f32;
-    let positive = if x.is_finite() { finite } else { x };
-    let signed = if x < 0.0 { f32::NAN } else { positive };
-    if x.abs() < f32::MIN_POSITIVE {
-        f32::NEG_INFINITY
-    } else {
-        signed
-    }
+    let signed = select(x < 0.0, f32::NAN, select(x.is_finite(), finite, x));
+    select(x.abs() < f32::MIN_POSITIVE, f32::NEG_INFINITY, signed)
 }
 
 /// For at most a quarter turn.
@@ -184,11 +180,7 @@ pub(super) fn half_fma(a: f32, b: f32, c: f32) -> f32 {
     let toward_zero = sum
         .to_bits()
         .wrapping_sub((sum.to_bits() ^ error.to_bits()) >> 31);
-    if error.abs() > 0.0 {
-        f32::from_bits(toward_zero | 1)
-    } else {
-        sum
-    }
+    select(error.abs() > 0.0, f32::from_bits(toward_zero | 1), sum)
 }
 
 /// The 53 bits of 2/π that `segment` names, skipping those that cannot matter for `x`.

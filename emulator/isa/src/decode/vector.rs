@@ -111,6 +111,7 @@ impl Decoder {
         self.extend_codes(extension, &mut codes);
         let mut vector = self.plain_vector(signature, self.field(17, 8), codes);
         match extension {
+            Some(Extension::Parts) if signature.ty.is_64_bit() => return None,
             Some(Extension::Parts) => self.apply_parts(&mut vector),
             Some(lanes) => {
                 vector.lanes = Some(self.lane_select(lanes));
