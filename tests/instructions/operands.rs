@@ -385,3 +385,23 @@ fn value(word: &str) -> Option<Value> {
         _ => None,
     }
 }
+
+#[test]
+fn a_different_text_is_noticed() {
+    let fma = decode(Target::GFX1100, &[0xd613_8200, 0x2412_0501]).unwrap();
+    let text = "v_fma_f32 v0, -v1, |v2|, v4 clamp";
+    assert_eq!(compare(&fma, text), Ok(()));
+    for (right, wrong) in [
+        ("v0", "v3"),
+        ("v0", "v[0:1]"),
+        ("-v1", "v1"),
+        ("|v2|", "v2"),
+        ("v4", "s4"),
+        (" clamp", ""),
+    ] {
+        assert!(
+            compare(&fma, &text.replace(right, wrong)).is_err(),
+            "{wrong}"
+        );
+    }
+}

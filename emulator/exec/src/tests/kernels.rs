@@ -226,3 +226,18 @@ fn an_endless_kernel_holds_up_no_other_and_can_be_cancelled() {
         );
     });
 }
+
+#[test]
+fn a_barrier_behind_a_global_flag_is_given_ten_seconds() {
+    let started = std::time::Instant::now();
+    let fault = fault_of(&[
+        &[0x7c98_00a0],              // v_cmp_gt_u32_e32 vcc_lo, 32, v0
+        &[0xbfa3_0004],              // s_cbranch_vccz 4
+        &[0xdc52_4000, 0x0100_0002], // global_load_b32 v1, v2, s[0:1] glc
+        &[0xbf83_0001],              // s_sleep 1
+        &[0xbfa0_fffc],              // s_branch -4
+        &[0xbfbd_0000],              // s_barrier
+    ]);
+    assert_eq!(fault.kind, FaultKind::UnreachableBarrier);
+    assert!(started.elapsed() >= Duration::from_secs(10));
+}
