@@ -40,7 +40,7 @@
 
 enum {
   /* Raise this whenever a struct that `struct state` reaches changes. */
-  STATE_VERSION = 1,
+  STATE_VERSION = 2,
   /* FORMAT in formats/src/data. */
   DATA_FORMAT = 1,
   DEFAULT_WAIT_SECONDS = 30,
@@ -128,7 +128,7 @@ struct state {
   int saved_errno, saved_cancel_state;
   pid_t pid;
   uint64_t id;
-  uint32_t serial;
+  uint32_t serial, profile_count;
 
   bool under_run; /* `hipcov run` names the folder. If that is empty, nothing is written. */
   struct text run_folder, run_name, test_case;
@@ -185,6 +185,7 @@ INTERNAL void append_field(struct text *text, const char *key, const char *value
 INTERNAL bool fits_file_size_limit(size_t size);
 INTERNAL void log_line(const char *key, const char *value);
 INTERNAL void log_once(const char *key, const char *value);
+INTERNAL void log_number(const char *key, unsigned number);
 INTERNAL void log_binary(const char *path);
 INTERNAL void report_loss(const char *what, const char *why);
 INTERNAL void append_tag(struct text *tag, const struct unit *unit, bool partial);

@@ -189,7 +189,7 @@ static bool read_load(struct unit *unit, uintptr_t base, uint8_t *scratch, struc
     return false;
 
   bool was_unsettled = load->unsettled;
-  load->unsettled &= !reading.settled;
+  load->unsettled = !reading.settled; /* Even if nothing moved: a kernel may be queued. */
   if (memcmp(now, load->seen.bytes, load->seen.size) != 0) {
     add_new_counts(unit, now, load->seen.bytes);
     memcpy(load->seen.bytes, now, load->seen.size);

@@ -10,7 +10,7 @@ HOOK_LINKAGE __attribute__((noreturn)) void HOOK(_exit)(int status) {
 
 HOOK_LINKAGE __attribute__((noreturn)) void HOOK(_Exit)(int status) { HOOK(_exit)(status); }
 
-static int exec_failed(int result) {
+static int still_running(int result) {
   if (enter()) {
     if (state->members)
       log_line("counting", NULL);
@@ -19,22 +19,22 @@ static int exec_failed(int result) {
   return result;
 }
 
-#define SAVE_AND_EXEC(call) (finish_abruptly(), exec_failed(call))
+#define SAVE_AND_LEAVE(call) (finish_abruptly(), still_running(call))
 
 HOOK_LINKAGE int HOOK(execv)(const char *path, char *const arguments[]) {
-  return SAVE_AND_EXEC(REAL(execv)(path, arguments));
+  return SAVE_AND_LEAVE(REAL(execv)(path, arguments));
 }
 
 HOOK_LINKAGE int HOOK(execve)(const char *path, char *const arguments[], char *const variables[]) {
-  return SAVE_AND_EXEC(REAL(execve)(path, arguments, variables));
+  return SAVE_AND_LEAVE(REAL(execve)(path, arguments, variables));
 }
 
 HOOK_LINKAGE int HOOK(execvp)(const char *file, char *const arguments[]) {
-  return SAVE_AND_EXEC(REAL(execvp)(file, arguments));
+  return SAVE_AND_LEAVE(REAL(execvp)(file, arguments));
 }
 
 HOOK_LINKAGE int HOOK(execvpe)(const char *file, char *const arguments[], char *const variables[]) {
-  return SAVE_AND_EXEC(REAL(execvpe)(file, arguments, variables));
+  return SAVE_AND_LEAVE(REAL(execvpe)(file, arguments, variables));
 }
 
 enum list_exec { EXECL, EXECLP, EXECLE };

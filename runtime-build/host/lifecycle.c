@@ -4,6 +4,8 @@
 /* ROCm answers a GPU fault with abort(), on a thread of its own. */
 static const int crash_signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
 
+enum { ENDLESS_FAULT_COUNT = 100000 };
+
 /* Sends the crash's own signal again, so that the process ends the same way if saving hangs. */
 static void start_watchdog(int crash_signal) {
   struct sigevent event = {
@@ -16,7 +18,14 @@ static void start_watchdog(int crash_signal) {
 
 static void on_crash(int crash_signal, siginfo_t *info, void *context) {
   (void)context;
-  bool out_of_time = info && info->si_code == SI_TIMER && info->si_value.sival_ptr == state;
+  /* A later handler has passed the signal on, perhaps with no `info`, where it would have found the
+   * default action. The program may mean to go on, unless the same fault keeps coming back. */
+  static unsigned passed_on;
+  struct sigaction current;
+  bool in_charge = sigaction(crash_signal, NULL, &current) == 0 && current.sa_sigaction == on_crash;
+  if (!in_charge && ++passed_on < ENDLESS_FAULT_COUNT)
+    return;
+  bool out_of_time = in_charge && info->si_code == SI_TIMER && info->si_value.sival_ptr == state;
   if (!out_of_time && state->pid == getpid()) {
     start_watchdog(crash_signal);
     if (!state->gpu_off_limits)
@@ -114,5 +123,5 @@ void resign(void) {
   self.on_crash = NULL;
   pass_crash_signals(on_crash, state->members ? state->members->on_crash : NULL);
   if (!state->members)
-    log_line("saved", NULL);
+    log_number("saved", state->profile_count);
 }

@@ -69,7 +69,10 @@ static int write_on_request(int (*llvm_write)(void), bool dump) {
   struct reading reading = settle(INT_MAX);
   if (!enter())
     return llvm_write ? llvm_write() : 0; /* lld sends LLVM's own calls here too. */
-  int result = llvm_write && (!state->under_run || llvm_has_own_file()) ? llvm_write() : 0;
+  bool llvm_writes = llvm_write && (!state->under_run || llvm_has_own_file());
+  int result = llvm_writes ? llvm_write() : 0;
+  if (llvm_writes && result == 0 && !state->under_run)
+    discard_host(self.host); /* LLVM's runtime would append the same counts again at exit. */
   if (state->under_run && !host_dumped) {
     save_host(self.host);
     close_profile(self.host);

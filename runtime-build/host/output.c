@@ -122,6 +122,12 @@ void log_once(const char *key, const char *value) {
   log_line(key, value);
 }
 
+void log_number(const char *key, unsigned number) {
+  char digits[16];
+  snprintf(digits, sizeof digits, "%u", number);
+  log_line(key, digits);
+}
+
 void log_binary(const char *path) {
   char resolved[PATH_MAX];
   if (state->run_folder.size && realpath(path, resolved))

@@ -27,6 +27,13 @@ REAL_SLOT(execvpe);
 
 #include "exits.c"
 
+/* Its parent leaves by the C library's own _exit. This is no job for --wrap, which would also
+ * capture a program's own symbol of so common a name. */
+REAL_SLOT(daemon);
+EXPORTED int daemon(int keep_folder, int keep_files) {
+  return SAVE_AND_LEAVE(REAL(daemon)(keep_folder, keep_files));
+}
+
 void append_llvm_file_name(struct text *name) { (void)name; }
 
 EXPORTED int hsa_executable_destroy(hsa_handle executable);

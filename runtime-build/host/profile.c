@@ -229,8 +229,10 @@ void write_unit(struct unit *unit) {
   put_functions(out, unit, sizes);
   if (sizes.names)
     memcpy(out + functions_size, unit->kept.names.bytes, sizes.names);
-  if (!unit->path.size)
+  if (!unit->path.size) {
     choose_path(&unit->path, unit);
+    state->profile_count++;
+  }
   replace_file(&unit->path, file);
   release(file);
 }

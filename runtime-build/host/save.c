@@ -91,13 +91,10 @@ void finish_process(struct reading reading, int crash_signal) {
   for (struct member *member = state->members; member; member = member->next)
     if (member->finish_host)
       member->finish_host();
-  if (crash_signal) {
-    char number[16];
-    snprintf(number, sizeof number, "%d", crash_signal);
-    log_line("signal", number);
-  }
+  if (crash_signal)
+    log_number("signal", crash_signal);
   save_devices(reading);
-  log_line("saved", NULL);
+  log_number("saved", state->profile_count);
 }
 
 static void flush(bool change_test, const char *test_case) {

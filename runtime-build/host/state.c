@@ -98,6 +98,7 @@ void become_new_process(void) {
   state->pid = getpid();
   if (syscall(SYS_getrandom, &state->id, sizeof state->id, 0) != sizeof state->id)
     state->id = mix(mix(now_ms(), state->pid), (uintptr_t)state);
+  state->profile_count = 0;
   state->log_started = false;
   state->logged_count = 0;
 }

@@ -20,6 +20,24 @@ fn a_failed_assertion_keeps_its_counts() {
 }
 
 #[test]
+fn a_kernel_that_was_still_queued_is_no_silent_zero() {
+    let ran = run(Route::Preloaded, "./app abort_with_kernel_queued");
+    ran.assert_tallies("app", 0);
+    assert!(ran.is_partial());
+}
+
+#[test]
+fn a_profile_may_be_renamed_but_a_removed_one_is_lost() {
+    let ran = run(Route::Preloaded, "sh -c './host; ./app once'");
+    let device = ran.profiles(is_device);
+    BUILT.run(&format!("mv {device} $(dirname {device})/renamed.profraw"));
+    ran.assert_clean(0);
+    BUILT.run(&format!("rm {}/*/renamed.profraw", ran.data));
+    let lost = Vec::from_iter(ran.lost().into_iter().map(|process| process.program));
+    assert_eq!(lost, ["./app"]);
+}
+
+#[test]
 fn a_gpu_fault_saves_partial_counts() {
     for route in GPU_ROUTES {
         let ran = run(route, "./app gpu_fault");

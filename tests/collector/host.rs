@@ -13,6 +13,8 @@ fn destructors_children_and_flushes_count_once() {
             ("destructor", 1 + 10),
             ("children", 1 + 5 * 10 + 100),
             ("flush", 1 + 100),
+            ("write", 1 + 10),
+            ("chained", 1),
         ] {
             run(route, &format!("./host {scenario}"))
                 .assert_clean(0)
@@ -31,6 +33,14 @@ fn a_crash_or_an_exit_from_a_handler_keeps_its_counts_and_its_status() {
                 .assert_host("host", &[(WORK, 1)]);
         }
     }
+}
+
+#[test]
+fn a_daemon_and_its_parent_both_count() {
+    // The pipe stays open until the daemon has ended.
+    run(Route::Preloaded, "sh -c './host daemon | cat'")
+        .assert_clean(0)
+        .assert_host("host", &[(WORK, 1 + 10)]);
 }
 
 #[test]

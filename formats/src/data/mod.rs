@@ -132,6 +132,7 @@ impl DataFolder {
                 self.skip(path, error);
             }
         }
+        run.note_missing_profiles();
         if run.record.is_some() || run.profiles.len() + run.processes.len() + run.stacks.len() > 0 {
             self.runs.push(run);
         }

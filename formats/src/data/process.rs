@@ -26,8 +26,12 @@ pub struct Process {
     /// The signal of a crash. Counts were saved first, unless `lost` is set.
     pub signal: Option<u32>,
     /// The process held counts that it never saved: it was killed, could not write, or still
-    /// runs. Profiles that it wrote earlier are valid.
+    /// runs. Or some of its profiles have gone missing. Those that are there are valid.
     pub lost: bool,
+    /// What its files have in their names.
+    pub(super) id: String,
+    /// How many profiles it wrote, at the least.
+    pub(super) profile_count: usize,
 }
 
 impl Process {
@@ -48,7 +52,10 @@ impl Process {
                 b"uncounted" => process.uncounted_kernels.push(field.text()),
                 b"signal" => process.signal = field.number(),
                 b"counting" => process.lost = true,
-                b"saved" => process.lost = false,
+                b"saved" => {
+                    process.lost = false;
+                    process.profile_count = field.number().unwrap_or_default() as usize;
+                }
                 b"failed" => write_failed = true,
                 _ => {}
             }

@@ -1,5 +1,6 @@
 //! One `hipcov run`: its record, its files, and why it may have no device profile.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -59,11 +60,32 @@ impl Run {
         } else if extension == STACK_EXTENSION {
             self.stacks.push(path.to_owned());
         } else if extension == PROCESS_EXTENSION {
-            self.processes.push(Process::parse(&fs::read(path)?)?);
+            let id = path.file_stem().unwrap_or_default().to_string_lossy();
+            self.processes.push(Process {
+                id: id.into(),
+                ..Process::parse(&fs::read(path)?)?
+            });
         } else if path.ends_with(RUN_FILE) {
             self.record = Some(RunRecord::parse(&fs::read_to_string(path)?)?);
         }
         Ok(())
+    }
+
+    /// Marks the processes whose profiles were deleted, or left out of a copy. Names are looked at
+    /// only if the total is short, because profiles may be renamed.
+    pub(super) fn note_missing_profiles(&mut self) {
+        if self.profiles.len() >= self.processes.iter().map(|p| p.profile_count).sum() {
+            return;
+        }
+        let mut found = HashMap::<&str, usize>::new();
+        for name in self.profiles.iter().flat_map(|path| path.file_name()) {
+            for word in name.to_str().unwrap_or_default().split(['.', '-']) {
+                *found.entry(word).or_default() += 1;
+            }
+        }
+        for process in &mut self.processes {
+            process.lost |= *found.get(process.id.as_str()).unwrap_or(&0) < process.profile_count;
+        }
     }
 
     /// The test name for profiles whose tag gives none.
@@ -131,7 +153,9 @@ impl fmt::Display for NoDeviceProfile {
             Self::NotInstrumented => {
                 "the code that ran is not instrumented; build it with hipcov-clang++"
             }
-            Self::Lost => "the profile was lost: the process died or could not write it",
+            Self::Lost => {
+                "the profile was lost: the process died or could not write it, or it was removed"
+            }
             Self::Unknown => {
                 "there may have been no GPU, or no kernel launch; use `hipcov run` to learn which"
             }

@@ -24,6 +24,13 @@ __attribute__((destructor)) static void last_work(void) { work(at_exit); }
 
 static void on_term(int signal) { _exit(signal); }
 
+static void (*earlier_handler)(int);
+
+static void pass_on(int signal) {
+  if (earlier_handler != SIG_DFL)
+    earlier_handler(signal);
+}
+
 int main(int count, char **arguments) {
   const char *scenario = count > 1 ? arguments[1] : "";
   work(1);
@@ -53,12 +60,20 @@ int main(int count, char **arguments) {
   } else if (!strcmp(scenario, "handler")) {
     signal(SIGTERM, on_term);
     raise(SIGTERM);
+  } else if (!strcmp(scenario, "chained")) {
+    earlier_handler = signal(SIGFPE, pass_on);
+    raise(SIGFPE);
+  } else if (!strcmp(scenario, "daemon")) {
+    work(daemon(1, 1) + 10);
   } else if (!strcmp(scenario, "flush")) {
     hipcov_flush();
     work(10);
     hipcov_reset();
     work(100);
 #ifndef NO_LLVM_API
+  } else if (!strcmp(scenario, "write")) {
+    __llvm_profile_write_file();
+    work(10);
   } else if (!strcmp(scenario, "own_files")) {
     __llvm_profile_set_filename("own/first.profraw");
     __llvm_profile_write_file();

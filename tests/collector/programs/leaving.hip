@@ -141,6 +141,13 @@ SCENARIO(assertion) {
   std::abort();
 }
 
+SCENARIO(abort_with_kernel_queued) {
+  auto block = [](hipStream_t, hipError_t, void *) { sleep(100); };
+  CHECK(hipStreamAddCallback(nullptr, block, nullptr, 0));
+  launch();
+  std::abort();
+}
+
 __global__ void fault() {
   volatile int value = 0; // @before-fault
   if (threadIdx.x == value) {
