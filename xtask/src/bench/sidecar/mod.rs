@@ -11,8 +11,7 @@ const TARGETS: [&str; 4] = ["gfx1100", "gfx1101", "gfx90a", "gfx942"];
 const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// The end of a build-ID note's header: its type and its owner.
 const BUILD_ID_NOTE: &[u8] = b"\x03\0\0\0GNU\0";
-/// The copies that make up the large binary define the same functions.
-const LINK: &str = "--hip-link -Wl,-z,muldefs main.o";
+const LINK: &str = "--hip-link main.o";
 
 pub fn run() -> Result<()> {
     let project = Project::persistent(Compiler::Clang21, "bench-sidecar");
@@ -20,7 +19,7 @@ pub fn run() -> Result<()> {
     copy_units(&project, 9)?;
     project.run(&format!(
         "hipcov-clang++ {LINK} units/*.o -o small
-         hipcov-clang++ {LINK} units/*.o copies/*.o -o large"
+         hipcov-clang++ {LINK} units/*.o copies/*.o -Wl,-z,muldefs -o large"
     ));
     extraction(&project)?;
     linking(&project);
@@ -38,13 +37,14 @@ fn compile_units(project: &Project) {
          cmp --silent wanted built && exit
          mkdir -p units
          echo 'int main() {{}}' | clang++ -c -x c++ - -o main.o
-         seq {UNITS} | xargs --max-procs $(nproc) -I N hipcov-clang++ -O1 -nogpuinc -nogpulib \
-             {targets} -DUNIT=unitN -c unit.hip -o units/N.o
+         seq {UNITS} | xargs --max-procs $(nproc) -I % hipcov-clang++ -O1 -nogpuinc -nogpulib \
+             {targets} -DUNIT=unit% -c unit.hip -o units/%.o
          mv wanted built"
     ));
 }
 
 /// Compiling 2,000 files would take too long, so these are copies with build IDs of their own.
+/// They define the same functions, which the link must be told to allow.
 fn copy_units(project: &Project, copies: u8) -> Result<()> {
     for unit in 1..=UNITS {
         let mut object = fs_err::read(project.path(format!("units/{unit}.o")))?;
@@ -122,7 +122,7 @@ fn unbundle_with_llvm(project: &Project) -> Result<super::measure::Cost> {
 fn linking(project: &Project) {
     let flags = project.run("hipcov flags --link").stdout;
     println!("Linking {UNITS} units, against clang given the same flags (median wall time):\n");
-    let table = Table::new(["Linker", "clang", "hipcov-clang, with the sidecar", "Ratio"]);
+    let table = Table::new(["Linker", "clang", "With the sidecar", "Ratio", "CPU ratio"]);
     for linker in ["bfd", "lld"] {
         let arguments = format!("{LINK} units/*.o -fuse-ld={linker} -o linked");
         let plain = format!("clang++ {arguments} {flags}");
@@ -132,6 +132,7 @@ fn linking(project: &Project) {
             &seconds(plain.wall),
             &seconds(ours.wall),
             &ratio(ours.wall, plain.wall),
+            &ratio(ours.cpu, plain.cpu),
         ]);
     }
 }

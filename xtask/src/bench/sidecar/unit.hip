@@ -6,20 +6,26 @@ struct dim3 {
 };
 extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
 
-#define KERNEL(name, step)                                    \
-  __attribute__((global)) void name(int *values, int size) {  \
-    for (int i = __builtin_amdgcn_workitem_id_x(); i < size; i += 64) { \
-      if (values[i] % step == 0) {                            \
-        values[i] /= step;                                    \
-      } else {                                                \
-        values[i] += step;                                    \
-      }                                                       \
-    }                                                         \
-  }
-
 namespace UNIT {
-KERNEL(by2, 2)
-KERNEL(by3, 3)
-KERNEL(by5, 5)
-KERNEL(by7, 7)
+
+template <int Step> __attribute__((global)) void divide(int *values, int size) {
+  for (int i = __builtin_amdgcn_workitem_id_x(); i < size; i += 64) {
+    if (values[i] % Step == 0) {
+      values[i] /= Step;
+    } else {
+      values[i] += Step;
+    }
+  }
 }
+
+template <int Step> int launch(int *values, int size) {
+  void *arguments[] = {&values, &size};
+  return hipLaunchKernel((const void *)divide<Step>, {1, 1, 1}, {64, 1, 1}, arguments, 0, nullptr);
+}
+
+bool fails(int *values, int size) {
+  return launch<2>(values, size) || launch<3>(values, size) || launch<5>(values, size) ||
+         launch<7>(values, size);
+}
+
+}  // namespace UNIT
