@@ -20,6 +20,8 @@ const REMEDY: &str = "set HIPCOV_CLANG, or clang in toolchain.toml, to the clang
 /// A compiler as it is run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Compiler {
+    /// Any other command to run it through, such as `distcc` or `env NAME=VALUE`.
+    launcher: Vec<OsString>,
     /// The compiler cache to run it through.
     pub cache: Option<PathBuf>,
     /// Absolute. Never a cache's symlink, nor hipcov.
@@ -48,14 +50,25 @@ impl Compiler {
         Toolchain::open(&self.clang()?.for_cxx(false).program)
     }
 
-    /// Takes a compiler, perhaps after a cache, from the start of a command.
+    /// Takes a compiler, perhaps after launchers and a cache, from the start of a command.
     pub fn from_words(words: &[OsString]) -> Result<(Self, &[OsString])> {
-        let (cache, words) = match words {
-            [first, rest @ ..] if is_cache(first.as_ref()) => (Some(first), rest),
-            _ => (None, words),
+        let is_hip_compiler = |(index, word): &(usize, &OsString)| {
+            let name = file_name(word.as_ref());
+            (name.contains("clang") || name.starts_with("hipcc"))
+                && (*index == 0 || !words[index - 1].as_encoded_bytes().starts_with(b"-"))
+                && !is_wrapper(word.as_ref())
+                && which::which(word).is_ok()
+        };
+        let after_cache = usize::from(words.first().is_some_and(|word| is_cache(word.as_ref())));
+        let named = words.iter().enumerate().find(is_hip_compiler);
+        let (before, words) = words.split_at(named.map_or(after_cache, |(index, _)| index));
+        let (launcher, cache) = match before {
+            [launcher @ .., last] if is_cache(last.as_ref()) => (launcher, Some(last)),
+            _ => (before, None),
         };
         let (name, arguments) = words.split_first().context("no compiler is named")?;
         let mut compiler = Self::locate(name)?;
+        compiler.launcher = launcher.to_vec();
         if let Some(cache) = cache {
             let found = which::which(cache);
             compiler.cache =
@@ -99,6 +112,7 @@ impl Compiler {
                 cache.get_or_insert(target);
             } else if !is_wrapper(&target) {
                 return Ok(Self {
+                    launcher: Vec::new(),
                     cache,
                     program: std::path::absolute(program)?,
                     mode_option: None,
@@ -106,6 +120,11 @@ impl Compiler {
             }
         }
         anyhow::bail!("{}, only hipcov or a cache in its place", missing())
+    }
+
+    /// Whether another program reads the command before the compiler does.
+    pub fn is_launched(&self) -> bool {
+        self.cache.is_some() || !self.launcher.is_empty()
     }
 
     pub fn without_cache(&self) -> Self {
@@ -173,6 +192,7 @@ impl Compiler {
     /// The words that start a command.
     pub fn words(&self) -> Vec<OsString> {
         let programs = self.cache.iter().chain([&self.program]).map(OsString::from);
+        let programs = self.launcher.iter().cloned().chain(programs);
         programs
             .chain(self.mode_option.map(OsString::from))
             .collect()

@@ -67,6 +67,19 @@ impl Settings {
             .over(project.unwrap_or_default())
             .over(toml::from_str(DEFAULTS)?);
         let folder = file.as_deref().and_then(Path::parent);
+        let mut all_patterns = all.include.iter().chain(&all.exclude).flatten();
+        if folder.is_none()
+            && let Some(pattern) = all_patterns.find(|pattern| {
+                pattern
+                    .split('/')
+                    .next()
+                    .is_some_and(|first| first == "." || first == "..")
+            })
+        {
+            bail!(
+                "the pattern {pattern} is relative to a {FILE_NAME}, and there is none; give a full path"
+            );
+        }
         let patterns = |list: Option<Vec<String>>| {
             let list = list.into_iter().flatten();
             let mut all = BTreeSet::new();
@@ -139,17 +152,30 @@ pub fn find_file<'a>(folders: impl IntoIterator<Item = &'a Path>) -> Result<Opti
         );
         return Ok(Some(file));
     }
-    let above = folders.into_iter().flat_map(Path::ancestors);
-    let mut files = above
+    let folders = Vec::from_iter(folders);
+    let above = || folders.iter().flat_map(|folder| folder.ancestors());
+    let mut files = above()
         .map(|up| up.join(FILE_NAME))
         .filter(|file| file.is_file());
     let Some(nearest) = files.next() else {
-        return Ok(None);
+        let project = above().find_map(cmake_project);
+        let files = project.iter().flat_map(|top| top.ancestors());
+        return Ok(files
+            .map(|up| up.join(FILE_NAME))
+            .find(|file| file.is_file()));
     };
     // A spelling through a symlink is worth more, since the real one follows from it.
     let is_alias =
         |file: &PathBuf| *file != nearest && file.canonicalize().is_ok_and(|it| it == nearest);
     Ok(Some(files.find(is_alias).unwrap_or(nearest)))
+}
+
+/// The source folder of a CMake build folder, whose generated sources belong to that project.
+fn cmake_project(folder: &Path) -> Option<PathBuf> {
+    let cache = std::fs::read(folder.join("CMakeCache.txt")).ok()?;
+    let cache = String::from_utf8_lossy(&cache);
+    let (_, rest) = cache.split_once("\nCMAKE_HOME_DIRECTORY:INTERNAL=")?;
+    rest.lines().next().map(PathBuf::from)
 }
 
 /// The working folder as clang names it in mappings: by `PWD`, which keeps symlinks, if that is true.

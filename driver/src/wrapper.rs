@@ -1,7 +1,9 @@
 //! The compiler wrapper: parse a command line, plan what to run, run it.
 
 mod command_line;
+mod exemption;
 mod flags;
+mod naming;
 #[rustfmt::skip]
 mod options;
 mod outputs;
@@ -9,6 +11,7 @@ mod plan;
 mod process;
 mod profile_list;
 mod response;
+mod split;
 mod stale;
 
 use std::ffi::OsString;
@@ -20,13 +23,17 @@ use std::process::{ExitCode, ExitStatus};
 use anyhow::{Context as _, Result};
 use hipcov_formats::stamp::Stamp;
 
-use self::command_line::CommandLine;
+use self::command_line::{CommandLine, Language};
+use self::exemption::Exemption;
 use self::flags::Context;
-use self::plan::{Exemption, Plan, Route};
+use self::plan::{Plan, Route};
 use self::process::{Process, explain};
 pub use self::process::{end_like, quoted};
 use crate::compiler::{self, Compiler};
 use crate::settings::{self, Settings};
+
+/// How many of a link's inputs are read in search of a stamp.
+const INPUTS_SEARCHED: usize = 16;
 
 /// How the real compiler is chosen.
 enum Choice {
@@ -85,6 +92,12 @@ fn run(choice: &Choice, arguments: &[OsString]) -> Result<ExitCode> {
         exemption.or((is_foreign && !job.line.links_finally()).then_some(Exemption::NotClang));
     if let Some(exemption) = exemption {
         explain(|| format!("not instrumenting: {}", exemption.reason()));
+        if exemption == Exemption::NotClang && job.line.compiles(Language::Hip) {
+            let program = job.compiler.program.display();
+            eprintln!(
+                "hipcov: warning: {program} is not clang or hipcc, so this HIP code gets no coverage"
+            );
+        }
         let mut arguments = arguments.to_vec();
         if exemption == Exemption::ConfigureCheck && job.route.as_c_driver {
             arguments.extend(
@@ -104,7 +117,7 @@ fn run(choice: &Choice, arguments: &[OsString]) -> Result<ExitCode> {
 
     let toolchain = job.compiler.toolchain()?;
     let context = job.context(&toolchain);
-    if plan::needs_splitting(&job.line, &context)? {
+    if split::needs_splitting(&job.line, &context)? {
         return run_in_parts(choice, &job.line).map(process::end_like);
     }
     let plan = job.plan(&context)?;
@@ -123,7 +136,7 @@ fn run_in_parts(choice: &Choice, line: &CommandLine) -> Result<ExitStatus> {
         job.execute(&job.plan(&context)?, &context)
     };
     let scratch = tempfile::tempdir()?;
-    let (compiles, link) = plan::split(line, scratch.path());
+    let (compiles, link) = split::split(line, scratch.path());
     let mut status = ExitStatus::default();
     for compile in compiles {
         status = Some(run_part(compile)?)
@@ -154,7 +167,10 @@ impl Job {
         let mut file = settings::find_file(source_folder.into_iter().chain([folder.as_path()]))?;
         // A build folder can be outside the project. The objects know where they came from.
         if file.is_none() && source.is_none() && is_instrumented {
-            let source = line.link_inputs().next().and_then(stamped_source);
+            let source = line
+                .link_inputs()
+                .take(INPUTS_SEARCHED)
+                .find_map(stamped_source);
             file = settings::find_file(source.as_deref().and_then(Path::parent))?;
         }
         let settings = Settings::with_file(file)?;
@@ -162,7 +178,7 @@ impl Job {
             Choice::Settings { cxx } => (Compiler::from_settings(&settings)?.for_cxx(*cxx), !cxx),
             Choice::Given(compiler) => (compiler.clone(), false),
         };
-        let through_cache = compiler.cache.is_some();
+        let through_cache = compiler.is_launched();
         Ok(Self {
             line,
             folder,
@@ -202,6 +218,12 @@ impl Job {
         });
         if !plan.dropped.is_empty() {
             explain(|| format!("the settings replace {}", quoted(&plan.dropped)));
+        }
+        if !plan.ignored.is_empty() && self.line.sources().count() > 0 {
+            eprintln!(
+                "hipcov: warning: ignoring {}, with which coverage would be of a temporary file",
+                quoted(&plan.ignored)
+            );
         }
         if flags::targets_spirv(&self.line) && self.line.sources().count() > 0 {
             eprintln!(
@@ -247,6 +269,8 @@ pub struct Flags {
     pub link: Vec<OsString>,
     /// For a link by clang that links device code too, as with `-fgpu-rdc`.
     pub device_link: Vec<OsString>,
+    /// With this compiler, only the wrapper can make objects that `-fgpu-rdc` will link.
+    pub names_clash: bool,
 }
 
 impl Flags {
@@ -270,6 +294,9 @@ impl Flags {
             compile: planned.split_off(compile.0.len()),
             link: context.host_link(&link, false)?.0,
             device_link: context.device_link(&link)?.0,
+            names_clash: context
+                .device(&link)?
+                .is_some_and(|device| device.names_clash),
         })
     }
 }

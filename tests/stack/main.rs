@@ -115,6 +115,11 @@ fn peaks_and_chains_are_exact_and_the_counts_stay_the_same() {
     }
     assert_eq!(counts(), without);
 
+    let elsewhere =
+        project.run_failing("hipcov stack --data hipcov-data --arch gfx90a --fail-over-bytes 9999");
+    elsewhere
+        .assert_status(1)
+        .assert_stderr_has("no kernel was measured on gfx90a");
     let table = project.run_failing("hipcov stack --data hipcov-data --fail-over-bytes 439");
     table.assert_stdout_has("gfx1101 (emulated): 440 bytes\n        40  recurse(int*, int)\n       100  descend(int) x 4\n");
     table

@@ -194,3 +194,18 @@ fn a_link_outside_the_project_follows_its_settings_and_names_a_stale_object() {
     stale.assert_stderr_has("b/util.hip is stale: it was compiled with another side");
     assert_eq!(stale.stderr.lines().count(), 1);
 }
+
+#[test]
+fn a_source_that_cmake_generated_follows_its_projects_settings() {
+    let project = Project::new(Compiler::Clang21);
+    let home = project.path("project");
+    project
+        .write("project/toolchain.toml", "mode = 'hit'")
+        .write(
+            "build/CMakeCache.txt",
+            format!("#\nCMAKE_HOME_DIRECTORY:INTERNAL={}\n", home.display()),
+        )
+        .write("build/sub/version.c", "int main() {}");
+    let output = project.run("cd build/sub; hipcov-clang version.c -o app; hipcov inspect app");
+    output.assert_stdout_has("mode      hit");
+}

@@ -64,6 +64,16 @@ shapes! {
         done
         for source in *.cu; do hipcov wrap hipcc -I. -nogpuinc --offload-arch=gfx1101 -c $source; done
         hipcov wrap hipcc --offload-arch=gfx1101 *.o -o app"##;
+    a_device_link_that_only_the_driver_option_announces on Clang23 => "
+        each -fgpu-rdc
+        hipcov-clang++ --offload-new-driver *.o -lamdhip64 -o app";
+    launchers_behind_the_wrapper on Clang21 => r#"
+        CXX="hipcov wrap cmake -E env A=b clang++ -nogpuinc --offload-arch=gfx1101"
+        each && $CXX --hip-link *.o -o app"#;
+    paths_that_are_remapped_for_reproducibility on Clang19 Clang21 => r#"
+        echo "include = ['.']" > toolchain.toml
+        top=$PWD && mkdir build && cd build
+        $CXX -ffile-prefix-map=$top=. $top/main.hip $top//a/util.hip ../b/./util.hip -o ../app"#;
     a_partial_link on Clang21 => "
         each
         hipcov-clang++ -r a.o b.o -o both.o
@@ -111,6 +121,60 @@ fn collected(linker: &str) -> String {
         "$CXX -O2 -ffunction-sections -fdata-sections -fuse-ld={linker} -Wl,--gc-sections -s \
          -Xoffload-linker --gc-sections $SOURCES -o app"
     )
+}
+
+#[test]
+fn one_source_built_twice_keeps_its_static_functions_apart() {
+    let source = "#include \"lean.h\"
+        static __host__ __device__ int step(int x) {
+        #ifdef FIRST
+          x += 1;
+        #else
+          x += 2;
+        #endif
+          return x;
+        }
+        static __global__ void kernel(int *out) { out[LANE] = step(LANE); }
+        int RUN(int *out) { kernel<<<1, LANES>>>(out); return LANES == 3 ? step(0) : 2; }";
+    for (compiler, flags) in [(Compiler::Clang22, "-g"), (Compiler::Clang23, "-O2")] {
+        let project = program(compiler);
+        project.write("twice.hip", source);
+        project.run(&format!(
+            "CXX=\"$CXX -fgpu-rdc {flags}\"
+             $CXX -c twice.hip -DFIRST -DRUN=run_a -DLANES=3 -o a.o
+             $CXX -c twice.hip -DRUN=run_b -DLANES=8 -o b.o
+             $CXX main.hip -x none a.o b.o -o app
+             hipcov run --emulate -- ./app"
+        ));
+        Counts::from_report(&project, "--side device").assert_lines("twice.hip", &[(4, 3), (6, 8)]);
+        Counts::from_report(&project, "--side host").assert_lines("twice.hip", &[(4, 1), (6, 0)]);
+    }
+}
+
+#[test]
+fn a_command_that_is_split_leaves_the_same_files() {
+    let project = program(Compiler::Clang21);
+    project
+        .write("a/u.c", "int a;")
+        .write("b/u.c", "int b;")
+        .write("m.c", "int main() {}");
+    let files = ["clang", "hipcov-clang"].map(|compiler| {
+        let script = format!(
+            "mkdir {compiler}; cd {compiler}
+             {compiler} -MMD -g -gsplit-dwarf ../?/u.c ../m.c -o app; rm -rf app.hipcov; ls; cat app.d"
+        );
+        project.run(&script).stdout
+    });
+    assert_eq!(files[0], files[1]);
+}
+
+#[test]
+fn saved_temporaries_give_way_to_the_real_sources() {
+    let project = program(Compiler::Clang21);
+    project
+        .run("$CXX -save-temps $SOURCES -o app")
+        .assert_stderr_has("ignoring -save-temps");
+    assert_exact(&project);
 }
 
 #[test]

@@ -158,6 +158,15 @@ fn extract_gives_what_the_link_gave_and_that_outlives_the_binary() {
 }
 
 #[test]
+fn extract_says_when_printed_flags_have_mixed_two_functions() {
+    let output = program(Compiler::Clang21).run(
+        "clang++ -nogpuinc --offload-arch=gfx1101 $SOURCES -o app $(hipcov flags --compile --link)
+         hipcov extract app",
+    );
+    output.assert_stderr_has("names util.hip:_ZL4picki, so their counts are mixed");
+}
+
+#[test]
 fn code_that_was_built_without_coverage_is_named() {
     let project = program(Compiler::Clang21);
     project.run(

@@ -117,6 +117,11 @@ impl CommandLine {
         let mut arguments = Vec::with_capacity(words.len());
         let mut words = words.into_iter();
         let (mut forced_language, mut only_inputs) = (None, false);
+        let all_is_hip = words.as_slice().iter().any(|word| word == "--hipstdpar");
+        let language_of = |file: &OsStr| match Language::of_file(file.as_ref()) {
+            Some(Language::C | Language::Cxx) if all_is_hip => Some(Language::Hip),
+            language => language,
+        };
         while let Some(mut word) = words.next() {
             let has_dash = word.len() > 1 && word.as_bytes().starts_with(b"-");
             if only_inputs && has_dash {
@@ -138,7 +143,7 @@ impl CommandLine {
                 }
                 arguments.push(option);
             } else if !word.is_empty() {
-                arguments.push(match forced_language.or(Language::of_file(word.as_ref())) {
+                arguments.push(match forced_language.or(language_of(&word)) {
                     Some(language) => Argument::Source {
                         path: word,
                         language,
@@ -256,8 +261,9 @@ impl CommandLine {
 
     /// Whether device code may be linked: at each HIP compile, or with `-fgpu-rdc` at the end.
     pub fn may_link_device_code(&self) -> bool {
-        let at_the_end =
-            self.has_relocatable_device_code() || self.has(&["--hip-link", "--offload-link"]);
+        let at_the_end = self.has_relocatable_device_code()
+            || self.has(&["--hip-link"])
+            || self.has(&["--offload-link", "--offload-new-driver"]) && !self.has(&["-fopenmp*"]);
         self.compiles(Language::Hip) || at_the_end && !self.has(options::STOPS_EARLY)
     }
 }

@@ -11,7 +11,7 @@ use hipcov_runtime_build::instrumentor::{self, Additions, DeviceRequest, Request
 use hipcov_runtime_build::{DeviceFeatures, Features, Toolchain, cache};
 
 use super::command_line::{CommandLine, Language};
-use super::{options, profile_list};
+use super::{naming, options, profile_list};
 use crate::settings::{self, Settings};
 
 /// Supplies the files that flags name.
@@ -174,9 +174,9 @@ impl Context<'_> {
         for config in additions.configs {
             words.add_llvm_option(joined("-instrumentor-read-config-files=", config));
         }
-        // Static functions are told apart by this name, which is otherwise the file's base name.
-        if let Some(source) = self.only_source(line) {
-            words.add_through("-Xclang", ["-main-file-name".into(), source]);
+        if let Some((source, folder)) = self.only_source(line).zip(self.folder) {
+            let name = naming::unit_name(line, &source, folder);
+            words.add_through("-Xclang", ["-main-file-name".into(), name]);
         }
         Ok(words)
     }

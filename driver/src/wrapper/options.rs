@@ -53,6 +53,11 @@ pub const PROFILING: &[&str] = &[
     "-fprofile-instr-generate*", "-fprofile-instr-use*", "-fprofile-update=*", "-fprofile-use*",
 ];
 
+/// Options with which clang compiles a preprocessed copy, and maps that in the source's place.
+pub const SEPARATE_PREPROCESSING: &[&str] = &[
+    "--no-integrated-cpp", "--save-temps*", "-no-integrated-cpp", "-save-temps*",
+];
+
 /// Options with which a link gets no C or C++ library unasked.
 pub const NO_LIBRARIES: &[&str] = &["-nodefaultlibs", "-nolibc", "-nostdlib"];
 

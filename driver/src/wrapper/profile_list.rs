@@ -27,8 +27,9 @@ pub fn text(filter: &Filter, folder: Option<&Path>) -> String {
             .iter()
             .flat_map(|pattern| from_a_neighbour(pattern)),
     );
-    if folder.is_none() && !included.is_empty() {
-        included.insert("[^/]*".into());
+    if !included.is_empty() {
+        included.extend(["*//*", "*/./*"].map(escape));
+        included.extend(folder.is_none().then(|| "[^/]*".into()));
     }
     let leaving = BTreeSet::from_iter(excluded.iter().flat_map(|spelling| out_of(spelling)));
 
@@ -115,6 +116,8 @@ mod tests {
             exclude: vec!["/p/build/a=b.h".into()],
         };
         let expected = "[clang]
+source:*//*
+source:*/[.]/*
 source:*/[.][.]/p/src/*
 source:*/[.][.]/src/*
 source:/p/src/*

@@ -40,7 +40,7 @@ pub fn refuse_mixtures(stamps: &[Stamp], linker: &Features) -> Result<()> {
         .find(|pair| mode(&pair[0]) != mode(&pair[1]))
     {
         bail!(
-            "{} has mode {} and {} has mode {}, and one binary cannot hold both; find the stale one, {REMEDY}",
+            "{} has mode {} and {} has mode {}, and one binary cannot hold both; find the stale one, {REMEDY}; HIPCOV_CONFIG gives every source one settings file",
             describe(one),
             mode(one),
             describe(other),

@@ -145,6 +145,10 @@ impl Stacks {
         peaks
     }
 
+    pub fn has_measured_a_kernel(&self) -> bool {
+        self.peaks.values().any(|peak| peak.side != HOST)
+    }
+
     /// A line for each kernel that takes more than `limit` bytes a work-item, or may do.
     pub fn over(&self, limit: u64) -> Vec<String> {
         let mut lines = Vec::new();

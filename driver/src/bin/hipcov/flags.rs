@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hipcov::settings::Settings;
 use hipcov::wrapper::{Flags, quoted};
 
@@ -35,6 +35,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let settings = Settings::load()?;
     let flags = Flags::new(&args.compiler.resolve(&settings)?, &settings)?;
+    ensure!(
+        !(args.device_link && flags.names_clash),
+        "with this compiler -fgpu-rdc needs the wrapper, which mends each object; compile through \
+         `hipcov wrap`, or use clang 21 or 23"
+    );
     let sets = [
         ("compile", args.compile, flags.compile),
         ("device-link", args.device_link, flags.device_link),

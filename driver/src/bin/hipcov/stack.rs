@@ -44,9 +44,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !args.paths.is_empty() {
         add_kernels(&mut stacks, &args.paths, arch)?;
     }
-    if let Some(folder) = &args.data {
-        add_peaks(&mut stacks, folder, arch)?;
-    }
+    let gaps = match &args.data {
+        Some(folder) => add_peaks(&mut stacks, folder, arch)?,
+        None => Vec::new(),
+    };
 
     if let Some(path) = &args.json {
         write_file(path, |out| json::write(out, &stacks))?;
@@ -56,9 +57,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
             terminal::write(out, &stacks, window_width())
         })?;
     }
-    let mut failures = args
-        .fail_over_bytes
-        .map_or(Vec::new(), |limit| stacks.over(limit));
+    gaps.iter()
+        .for_each(|gap| eprintln!("hipcov: warning: {}", printable(gap)));
+    let mut failures = Vec::new();
+    if let Some(limit) = args.fail_over_bytes {
+        failures = stacks.over(limit);
+        failures.extend(
+            gaps.first()
+                .map(|_| "the limit cannot pass on incomplete data".into()),
+        );
+    }
     if args.fail_on_dynamic {
         failures.extend(stacks.unbounded());
     }
@@ -90,22 +98,31 @@ fn add_kernels(stacks: &mut Stacks, paths: &[PathBuf], arch: Option<&str>) -> Re
     Ok(())
 }
 
-fn add_peaks(stacks: &mut Stacks, folder: &Path, arch: Option<&str>) -> Result<()> {
+/// Returns what is missing from the data.
+fn add_peaks(stacks: &mut Stacks, folder: &Path, arch: Option<&str>) -> Result<Vec<String>> {
     let name = folder.display();
     let data =
         DataFolder::scan(folder).with_context(|| format!("cannot read the data folder {name}"))?;
     if let Some(unreadable) = data.unreadable.first() {
         bail!("{unreadable}");
     }
-    for process in data.processes().filter(|process| process.lost) {
-        eprintln!("hipcov: warning: {process} died before it saved its measurements");
-    }
     let records = Vec::from_iter(data.stacks());
     ensure!(
         !records.is_empty(),
         "{name} holds no stack measurements; set stack = true in toolchain.toml, rebuild, and run again"
     );
-    records
-        .into_iter()
-        .try_for_each(|path| stacks.add_record(path, arch))
+    for path in records {
+        stacks.add_record(path, arch)?;
+    }
+    let lost = data.processes().filter(|process| process.lost);
+    let mut gaps = Vec::from_iter(
+        lost.map(|process| format!("{process} died before it saved its measurements")),
+    );
+    if !stacks.has_measured_a_kernel() {
+        let gpu = arch.unwrap_or("a GPU");
+        gaps.push(format!(
+            "no kernel was measured on {gpu}; without one, run with --emulate"
+        ));
+    }
+    Ok(gaps)
 }

@@ -7,8 +7,10 @@ use hipcov_runtime_build::{DeviceFeatures, Features};
 use super::*;
 use crate::settings::Settings;
 use crate::wrapper::command_line::tests::parse;
+use crate::wrapper::exemption::Exemption;
 use crate::wrapper::flags::Store;
 use crate::wrapper::quoted;
+use crate::wrapper::split::{needs_splitting, split};
 
 /// Names each file after what it is.
 struct Names;
@@ -101,6 +103,9 @@ impl Case {
             "--start-no-*",
             "--end-no-*",
         ];
+        if let Some(at) = words.iter().position(|word| word == "-main-file-name") {
+            words.drain(at - 1..at + 3);
+        }
         words.retain(|word| !options::is_among(word.as_encoded_bytes(), &noise));
         quoted(&words)
     }
@@ -115,7 +120,7 @@ fn the_users_words_come_first_and_keep_their_order() {
     assert_eq!(
         Case::new().arguments("-O1 -g -x hip src/a.cpp -o app -lm"),
         format!(
-            "-O1 -g -x hip src/a.cpp -o app -lm {COUNT} -Xclang -main-file-name -Xclang /p/src/a.cpp \
+            "-O1 -g -x hip src/a.cpp -o app -lm {COUNT} \
              {DEVICE_LINK} --hip-link COLLECTOR -Wl,--build-id"
         )
     );
@@ -175,6 +180,8 @@ fn exemptions() {
         ("-Xclang -E -MD -c a.hip", None),
         ("dir/CMakeHIPCompilerABI.hip.o -o x", Some(Identification)),
         ("conftest.c", Some(ConfigureCheck)),
+        ("conftest.o kernels.o", None),
+        ("-c sanitycheck_gemm.cpp", None),
         ("-target wasm32 -c a.c", Some(OtherMachine)),
         ("-m32 -m64 -c a.c", None),
         ("-nostdlib a.o", Some(NoCLibrary)),
