@@ -170,7 +170,7 @@ fn write_note(dir: &Path, name: &str, text: &str) -> Result<()> {
 
 fn remove(dir: &Path) -> Result<()> {
     if dir.exists() {
-        // A failed installation leaves folders that not even their owner may enter.
+        // Some packages, such as systemd, make folders that not even their owner may enter.
         cmd!("chmod", "--recursive", "u+rwx", dir).run()?;
         fs_err::remove_dir_all(dir)?;
     }
