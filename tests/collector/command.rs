@@ -61,6 +61,16 @@ fn paths_may_hold_spaces_colons_and_percent_signs() {
 }
 
 #[test]
+fn a_run_inside_a_run_shares_its_data_folder() {
+    let ran = run(Route::Preloaded, "hipcov run --name inner -- ./app once");
+    ran.assert_clean(0).assert_tallies("app", 1);
+    let report = ran.report("app --test inner --fail-under-lines 0");
+    assert_eq!(report.assert_status(0).stderr, "");
+    assert_eq!(ran.folder().runs.len(), 1);
+    BUILT.run(&format!("hipcov clean --data {0}; test ! -e {0}", ran.data));
+}
+
+#[test]
 fn a_test_machine_needs_no_compiler() {
     let bare = "HIPCOV_CLANG=/missing PATH=/missing $(which hipcov) run --emulate --data $data";
     let ran = script(&BUILT, &format!("{bare} -- ./app once"));

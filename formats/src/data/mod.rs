@@ -34,6 +34,8 @@ pub const DEFAULT_FOLDER: &str = "hipcov-data";
 pub const RUN_PREFIX: &str = "run-";
 /// The file that makes a folder a run.
 pub const RUN_FILE: &str = "run.toml";
+/// An empty file in a run whose command made further runs in the same data folder.
+pub const NESTED_FILE: &str = "nested";
 pub const PROFILE_EXTENSION: &str = "profraw";
 pub const STACK_EXTENSION: &str = "stack";
 pub const PROCESS_EXTENSION: &str = "process";
@@ -133,7 +135,9 @@ impl DataFolder {
             }
         }
         run.note_missing_profiles();
-        if run.record.is_some() || run.profiles.len() + run.processes.len() + run.stacks.len() > 0 {
+        // A run that only started others has nothing of its own to explain.
+        let has_own_record = run.record.is_some() && !folder.join(NESTED_FILE).exists();
+        if has_own_record || run.profiles.len() + run.processes.len() + run.stacks.len() > 0 {
             self.runs.push(run);
         }
         Ok(subfolders)

@@ -9,7 +9,7 @@ use hipcov_formats::data::{self, PROCESS_EXTENSION, PROFILE_EXTENSION, RUN_FILE,
 /// Remove the runs and profiles in the data folder
 #[derive(clap::Args)]
 pub struct Args {
-    /// The data folder; other files in it are left alone
+    /// The data folder; every .profraw file below it goes, whoever wrote it
     #[arg(long, value_name = "DIR", default_value = data::DEFAULT_FOLDER)]
     data: PathBuf,
 }
@@ -57,6 +57,8 @@ fn is_data(file: &Path) -> bool {
         in_run || data::Run::default().add_file(file).is_ok()
     } else if extension == data::STACK_EXTENSION {
         fs_err::read(file).is_ok_and(|bytes| data::Tag::find([&*bytes]).is_ok_and(|t| t.is_some()))
+    } else if file.ends_with(data::NESTED_FILE) {
+        in_run
     } else if extension == "tmp" {
         in_run && file.file_name().is_some_and(is_hidden)
     } else {

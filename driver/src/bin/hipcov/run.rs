@@ -20,9 +20,9 @@ pub use preload::{collector_library, emulator_library};
 /// Run a command, and add its profiles to the data folder
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder to add the profiles to
-    #[arg(long, value_name = "DIR", default_value = data::DEFAULT_FOLDER)]
-    data: PathBuf,
+    /// The folder to add the profiles to [default: that of an enclosing run, or hipcov-data]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
     #[arg(long = child::TETHER_OPTION, hide = true)]
     tethered: bool,
     #[command(flatten)]
@@ -61,7 +61,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.tethered {
         return Ok(child::exec_tethered(&args.options.command));
     }
-    let (status, folder) = args.options.execute_in_new_run(&args.data)?;
+    let enclosing_data = || Some(enclosing_run()?.parent()?.to_owned());
+    let data = args.data.or_else(enclosing_data);
+    let data = data.unwrap_or(data::DEFAULT_FOLDER.into());
+    let (status, folder) = args.options.execute_in_new_run(&data)?;
     if let Some(folder) = folder {
         warn_of_missing_counts(&folder);
     }
@@ -86,6 +89,13 @@ impl RunOptions {
         let folder = create_run(data, &self.record()?)
             .inspect_err(|error| eprintln!("hipcov: warning: coverage is being lost: {error:#}"))
             .ok();
+
+        if let (Some(folder), Some(enclosing)) = (&folder, enclosing_run())
+            && folder.parent() == enclosing.parent()
+        {
+            // Without it the report only warns needlessly.
+            fs_err::write(enclosing.join(data::NESTED_FILE), "").ok();
+        }
 
         let mut command = child::tethered(&self.command)?;
         preloads.apply(&mut command);
@@ -119,7 +129,7 @@ impl RunOptions {
             name: self.name.clone(),
             command: words.map(|word| word.to_string_lossy().into()).collect(),
             directory: directory.to_string_lossy().into(),
-            emulated: self.emulate.is_some(),
+            emulated: self.emulate.is_some() || inherits_emulator(),
             has_gpu: has_gpu(),
         })
     }
@@ -137,6 +147,18 @@ pub struct Launch {
 pub fn has_gpu() -> bool {
     let usable = |file| access(file, AccessFlags::R_OK | AccessFlags::W_OK).is_ok();
     usable("/dev/kfd") || usable("/dev/dxg")
+}
+
+/// The folder of the run whose command started this one.
+fn enclosing_run() -> Option<PathBuf> {
+    let folder = std::env::var_os("HIPCOV_RUN_DIR")?;
+    (!folder.is_empty()).then(|| folder.into())
+}
+
+/// As inside a run with `--emulate`.
+fn inherits_emulator() -> bool {
+    let libraries = std::env::var_os("LD_PRELOAD").unwrap_or_default();
+    libraries.to_string_lossy().contains("hipcov-emulator")
 }
 
 fn create_run(data: &Path, record: &RunRecord) -> Result<PathBuf> {

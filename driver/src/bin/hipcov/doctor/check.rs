@@ -83,7 +83,8 @@ fn build(
         .output()
         .context("cannot run hipcov-clang; reinstall hipcov")?;
     require(&built, "the check program does not build").context(
-        "install HIP's headers and device libraries, or point HIPCOV_CLANG or ROCM_PATH at them",
+        "if the compiler knows this GPU target, install HIP's headers and device libraries, or \
+         point HIPCOV_CLANG or ROCM_PATH at them",
     )
 }
 
