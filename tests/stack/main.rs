@@ -11,7 +11,7 @@ fn stack(project: &Project, arguments: &str) -> Value {
 }
 
 #[track_caller]
-fn find<'a>(list: &'a Value, wanted: impl Fn(&Value) -> bool) -> &'a Value {
+fn find(list: &Value, wanted: impl Fn(&Value) -> bool) -> &Value {
     let found = list.as_array().unwrap().iter().find(|item| wanted(item));
     found.unwrap_or_else(|| panic!("not in {list:#}"))
 }
