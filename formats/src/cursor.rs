@@ -84,7 +84,13 @@ impl<'a> Cursor<'a> {
         Err(self.malformed())
     }
 
+    #[inline]
     pub fn uleb32(&mut self) -> Result<u32, Malformed> {
+        // Nearly every number in a mapping takes one byte.
+        if let Some(&byte @ ..0x80) = self.bytes.get(self.offset) {
+            self.offset += 1;
+            return Ok(byte.into());
+        }
         u32::try_from(self.uleb()?).map_err(|_| self.malformed())
     }
 
@@ -123,6 +129,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// Appends a number as unsigned LEB128.
+#[inline]
 pub fn put_uleb(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);

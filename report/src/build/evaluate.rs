@@ -1,7 +1,7 @@
 //! Gives one shape's regions their counts. Each object's counters are evaluated on their own, so
 //! that functions which merely share a name never mix.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use hipcov_formats::mapping::{self, Counter, Kind, TestVector};
 
@@ -76,24 +76,32 @@ impl Evaluator<'_> {
             parts: Vec::new(),
         };
 
-        let mut parts = BTreeMap::new();
+        let keyed = instances.iter().map(|instance| {
+            let symbol = self.catalog.symbol(instance.used.name);
+            let (target, kernel) = (object(instance).target, self.kernels.owner(&symbol));
+            (
+                PartKey {
+                    target,
+                    layer: instance.layer,
+                    kernel,
+                },
+                instance,
+                symbol,
+            )
+        });
+        let mut keyed: Vec<_> = keyed.collect();
+        keyed.retain(|(key, ..)| !self.only_kernels || key.kernel.is_some());
+        keyed.sort_by_key(|(key, ..)| *key);
+
+        let mut parts: Vec<Part> = Vec::new();
         let mut matched_loosely = BTreeSet::new();
         let mut scratch = Vec::new();
-        for instance in instances {
-            let (used, target) = (instance.used, object(instance).target);
-            let symbol = self.catalog.symbol(used.name);
-            let kernel = self.kernels.owner(&symbol);
-            if self.only_kernels && kernel.is_none() {
-                continue;
+        for (key, instance, symbol) in keyed {
+            let (used, target) = (instance.used, key.target);
+            if parts.last().is_none_or(|part| part.key != key) {
+                parts.push(evaluated.empty_part(key));
             }
-            let key = PartKey {
-                target,
-                layer: instance.layer,
-                kernel,
-            };
-            let part = parts
-                .entry(key)
-                .or_insert_with(|| evaluated.empty_part(key));
+            let part = parts.last_mut()?;
             part.lost |= self.lost[used.object as usize];
             let entered_before = part.counts[evaluated.mapping.body()][0];
 
@@ -135,7 +143,7 @@ impl Evaluator<'_> {
             let count = part.counts[evaluated.mapping.body()][0] - entered_before;
             part.instantiations.push(Instantiation { symbol, count });
         }
-        evaluated.parts = parts.into_values().collect();
+        evaluated.parts = parts;
         Some(evaluated)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use hipcov_formats::mapping::{self, Counter, Kind, Span};
 
 use super::evaluate::{Evaluated, Part};
@@ -15,15 +16,54 @@ use crate::model::{
 
 type Piece<'a> = (&'a Evaluated<'a>, &'a Part);
 
+/// A region in a macro or an included file, counted over the functions of another file.
+pub struct Foreign {
+    pub file: FileId,
+    target: usize,
+    layer: u32,
+    counted: Counted,
+}
+
+impl Foreign {
+    pub fn of(shapes: &[Evaluated]) -> Vec<Self> {
+        let mut sums = HashMap::<_, Counted>::default();
+        for shape in shapes {
+            for part in &shape.parts {
+                for (file, counted) in counted(shape, part, |file| file != shape.files[0]) {
+                    let key = (
+                        file,
+                        part.key.target,
+                        part.key.layer,
+                        counted.span,
+                        counted.rank,
+                    );
+                    sums.entry(key)
+                        .and_modify(|sum| sum.add(&counted))
+                        .or_insert(counted);
+                }
+            }
+        }
+        sums.into_iter()
+            .map(|((file, target, layer, ..), counted)| Self {
+                file,
+                target,
+                layer,
+                counted,
+            })
+            .collect()
+    }
+}
+
 pub struct FileBuilder<'a> {
     pub id: FileId,
-    pub shapes: &'a [&'a Evaluated<'a>],
+    /// The functions that it defines.
+    pub shapes: &'a [Evaluated<'a>],
     pub selection: &'a Selection<'a>,
     pub targets: &'a [Target],
 }
 
 impl FileBuilder<'_> {
-    pub fn file(&self, path: String, source: Source) -> File {
+    pub fn file(&self, path: String, source: Source, foreign: &[Foreign]) -> File {
         let by_target = vec![Summary::default(); self.targets.len()];
         let mut file = File {
             path,
@@ -31,8 +71,15 @@ impl FileBuilder<'_> {
             by_target,
             ..File::default()
         };
-        for (target, pieces) in group(self.pieces(), |part| Some(part.key.target)) {
-            let coverage = self.coverage(pieces);
+        for target in 0..self.targets.len() {
+            let pieces = self
+                .pieces()
+                .filter(|(_, part)| part.key.target == target)
+                .collect();
+            let coverage = self.coverage(
+                pieces,
+                foreign.iter().filter(|foreign| foreign.target == target),
+            );
             file.by_target[target] = coverage.summary();
             match self.targets[target].side {
                 Side::Host => file.host.add(coverage),
@@ -58,20 +105,20 @@ impl FileBuilder<'_> {
         file.summaries = [
             file.host.summary(),
             file.device.summary(),
-            file.combined().summary(),
+            file.device.summary_laid_over(&file.host),
         ];
         file
     }
 
     /// The kernels that the file defines, in source order. `symbols` are all kernels' names.
     pub fn kernels(&self, symbols: &[&str]) -> Vec<Kernel> {
-        let own = self.pieces().filter(|(shape, part)| {
-            shape.files[0] == self.id && self.targets[part.key.target].side == Side::Device
-        });
+        let own = self
+            .pieces()
+            .filter(|(_, part)| self.targets[part.key.target].side == Side::Device);
         let mut kernels = Vec::new();
         for (kernel, pieces) in group(own, |part| part.key.kernel) {
             let lost = pieces.iter().any(|(_, part)| part.lost);
-            let mut coverage = self.coverage(pieces);
+            let mut coverage = self.coverage(pieces, std::iter::empty());
             if self.is_hit_only(Side::Device) {
                 coverage.clamp();
             }
@@ -115,19 +162,39 @@ impl FileBuilder<'_> {
     fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
         self.shapes
             .iter()
-            .flat_map(|&shape| shape.parts.iter().map(move |part| (shape, part)))
+            .flat_map(|shape| shape.parts.iter().map(move |part| (shape, part)))
     }
 
-    fn coverage(&self, pieces: Vec<Piece>) -> Coverage {
+    fn coverage<'f>(
+        &self,
+        pieces: Vec<Piece>,
+        foreign: impl Iterator<Item = &'f Foreign>,
+    ) -> Coverage {
         let mut coverage = Coverage::default();
+        let mut by_layer = BTreeMap::<_, Vec<Counted>>::new();
+        for one in foreign {
+            by_layer
+                .entry((one.target, one.layer))
+                .or_default()
+                .push(one.counted.clone());
+        }
         let layers = group(pieces, |part| Some((part.key.target, part.key.layer)));
         for (&(target, layer), pieces) in &layers {
-            let mut regions = Vec::new();
+            let regions = by_layer.entry((target, layer)).or_default();
+            let most = pieces.iter().map(|(_, part)| part.counts.len()).sum();
+            regions.reserve(most);
+            coverage.regions.reserve(most);
+            let mut add_counted = |shape, part: &Part| {
+                let first = regions.len();
+                regions.extend(
+                    counted(shape, part, |file| file == self.id).map(|(_, counted)| counted),
+                );
+                // Short sorts leave the whole list nearly in order, which is far cheaper.
+                regions[first..].sort_by_key(Counted::order);
+            };
             for &(shape, part) in pieces {
-                self.add_counted(&mut regions, shape, part);
-                if shape.files[0] == self.id {
-                    add_items(&mut coverage, shape, part);
-                }
+                add_counted(shape, part);
+                add_items(&mut coverage, shape, part);
             }
             // A lambda is counted in the first layer. It must not take its parent's count here.
             for &(nested, part) in layers
@@ -136,42 +203,53 @@ impl FileBuilder<'_> {
                 .into_iter()
                 .flatten()
             {
-                let encloses = |(outer, _): &Piece| {
-                    let (outer_span, span) = (extent(&outer.mapping), extent(&nested.mapping));
-                    outer.files[0] == nested.files[0]
-                        && outer_span.start < span.start
-                        && outer_span.contains(&span)
-                };
-                if pieces.iter().any(encloses) {
-                    self.add_counted(&mut regions, nested, &nested.empty_part(part.key));
+                let span = extent(&nested.mapping);
+                let mut outer = pieces.iter().map(|(outer, _)| extent(&outer.mapping));
+                if outer.any(|outer| outer.start < span.start && outer.contains(&span)) {
+                    add_counted(nested, &nested.empty_part(part.key));
                 }
             }
+        }
+        for regions in by_layer.into_values() {
             coverage.lines.append(&mut segments::lines(regions));
         }
         coverage.normalize();
         self.selection.apply(&mut coverage);
         coverage
     }
+}
 
-    fn add_counted(&self, regions: &mut Vec<Counted>, shape: &Evaluated, part: &Part) {
-        for (index, region) in shape.mapping.regions.iter().enumerate() {
+/// The regions that decide line counts, in the files that `wanted` accepts.
+fn counted(
+    shape: &Evaluated,
+    part: &Part,
+    wanted: impl Fn(FileId) -> bool,
+) -> impl Iterator<Item = (FileId, Counted)> {
+    shape
+        .mapping
+        .regions
+        .iter()
+        .enumerate()
+        .filter_map(move |(index, region)| {
+            let file = Some(shape.files[region.file as usize]).filter(|&file| wanted(file))?;
             let rank = match region.kind {
-                _ if shape.files[region.file as usize] != self.id => continue,
                 Kind::Code => Rank::Code,
                 Kind::Expansion(_) => Rank::Expansion,
                 Kind::Skipped => Rank::Skipped,
                 Kind::Gap => Rank::Gap,
-                Kind::Branch { .. } | Kind::Decision { .. } => continue,
+                Kind::Branch { .. } | Kind::Decision { .. } => return None,
             };
             let tests = part.tests.get(index).cloned().unwrap_or_default();
-            regions.push(Counted {
-                span: region.span,
-                rank,
-                count: part.counts[index][0],
-                tests,
-            });
-        }
-    }
+            Some((
+                file,
+                Counted {
+                    span: region.span,
+                    rank,
+                    count: part.counts[index][0],
+                    tests,
+                },
+            ))
+        })
 }
 
 fn group<'a, K: Ord>(
@@ -213,7 +291,7 @@ fn place(mapping: &mapping::Function, index: usize) -> Place {
         .filter(|other| other.span == region.span && same_kind(other))
         .count() as u32;
 
-    let mut in_macro = Vec::new();
+    let mut in_macro = smallvec::SmallVec::new();
     let mut outermost = region;
     for expansion in mapping.expansions(region) {
         in_macro.push(outermost.span);
@@ -246,6 +324,7 @@ fn add_items(coverage: &mut Coverage, shape: &Evaluated, part: &Part) {
         } => [counter, if_false].map(|counter| counter != Counter::Zero),
         _ => [false; 2],
     };
+    let (first_region, first_branch) = (coverage.regions.len(), coverage.branches.len());
     coverage.functions.push(Function {
         span: extent(mapping),
         instantiations: part.instantiations.clone(),
@@ -265,6 +344,8 @@ fn add_items(coverage: &mut Coverage, shape: &Evaluated, part: &Part) {
             });
         }
     }
+    coverage.regions[first_region..].sort_by(|a, b| a.place.cmp(&b.place));
+    coverage.branches[first_branch..].sort_by(|a, b| a.place.cmp(&b.place));
     for (decision, executed) in shape.decisions.iter().zip(&part.executed) {
         let condition = |&index: &usize| Condition {
             span: place(mapping, index).span,

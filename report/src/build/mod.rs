@@ -2,6 +2,7 @@
 
 mod evaluate;
 mod file;
+mod files;
 mod kernels;
 mod loaders;
 mod segments;
@@ -12,19 +13,19 @@ mod variants;
 use anyhow::{Result, bail, ensure};
 use hipcov_formats::data::DataFolder;
 use indicatif::ProgressBar;
-use rayon::prelude::*;
+
 use regex_lite::Regex;
 
 use crate::input::catalog::{Catalog, HOST, Object};
 use crate::input::counts::{Owner, Sums};
-use crate::input::sources::{FileId, SourceFile, Sources};
-use crate::input::{Changes, Counts, PathRules, Sidecar, begin_stage, serves};
-use crate::model::{File, Kernel, Measure, Problem, Report, Side, SourceState, State};
-use crate::text::{counted, some_of};
-use evaluate::{Evaluated, Evaluator};
-use file::FileBuilder;
+use crate::input::sources::Sources;
+use crate::input::{Changes, Counts, PathRules, Sidecar, serves};
+use crate::model::{Measure, Problem, Report, Side, State};
+
+use evaluate::Evaluator;
+
 use kernels::Kernels;
-use selection::Selection;
+
 use states::States;
 
 pub struct Inputs<'a> {
@@ -128,13 +129,11 @@ pub fn report(inputs: &Inputs, options: &Options, progress: &ProgressBar) -> Res
             .map(|test| report.tests.partition_point(|other| other < test))
             .collect(),
     };
-    let shapes = evaluate_all(&evaluator, &sources.files, &mut report.problems);
-    add_files(
+    files::add_all(
         &mut report,
-        &shapes,
+        &evaluator,
         &sources.files,
-        &kernels,
-        options,
+        options.changes.as_ref(),
         progress,
     );
 
@@ -202,158 +201,6 @@ fn loose_sums<'a>(catalog: &Catalog, counts: &'a Counts<'a>) -> Vec<Vec<&'a Sums
         }
     }
     by_target
-}
-
-fn evaluate_all<'a>(
-    evaluator: &Evaluator<'a>,
-    files: &[SourceFile],
-    problems: &mut Vec<Problem>,
-) -> Vec<Evaluated<'a>> {
-    let mut instances = variants::resolve(evaluator.catalog, files, problems);
-    let shapes: Vec<_> = evaluator.catalog.shapes.keys().collect();
-    let (evaluated, found): (Vec<_>, Vec<_>) = (shapes, instances.par_drain(..))
-        .into_par_iter()
-        .map(|(shape, instances)| {
-            let mut problems = Vec::new();
-            (
-                evaluator.evaluate(shape, &instances, &mut problems),
-                problems,
-            )
-        })
-        .unzip();
-    problems.extend(found.into_iter().flatten());
-
-    let mut left_out: Vec<FileId> = evaluator
-        .catalog
-        .shapes
-        .keys()
-        .map(|shape| shape.files[0])
-        .filter(|&id| files[id as usize].is_system)
-        .collect();
-    left_out.sort_unstable();
-    left_out.dedup();
-    if !left_out.is_empty() {
-        let headers = counted(left_out.len(), "system header");
-        problems.push(Problem::note(format!(
-            "{headers} left out; add --include-system-headers to cover them"
-        )));
-    }
-    evaluated.into_iter().flatten().collect()
-}
-
-/// A file of the report, and what was noticed in making it.
-struct Built {
-    file: File,
-    kernels: Vec<Kernel>,
-    changed: bool,
-    unclosed_marker: Option<u32>,
-}
-
-fn add_files(
-    report: &mut Report,
-    shapes: &[Evaluated],
-    sources: &[SourceFile],
-    kernels: &Kernels,
-    options: &Options,
-    progress: &ProgressBar,
-) {
-    let mut by_file: Vec<Vec<&Evaluated>> = vec![Vec::new(); sources.len()];
-    for shape in shapes {
-        for &id in shape.files {
-            let touching = &mut by_file[id as usize];
-            if sources[id as usize].is_reported
-                && !touching
-                    .last()
-                    .is_some_and(|&last| std::ptr::eq(last, shape))
-            {
-                touching.push(shape);
-            }
-        }
-    }
-    begin_stage(progress, "Counting lines", sources.len());
-    let build = |(id, (shapes, source_file)): (usize, (&Vec<&Evaluated>, &SourceFile))| {
-        progress.inc(1);
-        let changed_lines = options
-            .changes
-            .as_ref()
-            .map(|changes| changes.of(&source_file.location));
-        if shapes.is_empty() || changed_lines.is_some_and(<[_]>::is_empty) {
-            return None;
-        }
-        let (source, changed) = source_file.read();
-        let selection = Selection::new(&source, changed_lines);
-        let builder = FileBuilder {
-            id: id as FileId,
-            shapes,
-            selection: &selection,
-            targets: &report.targets,
-        };
-        let file = builder.file(source_file.path.clone(), source);
-        let has_code = file.summary(None).lines().total > 0;
-        has_code.then(|| Built {
-            file,
-            kernels: builder.kernels(&kernels.symbols),
-            changed,
-            unclosed_marker: selection.unclosed(),
-        })
-    };
-    let mut built: Vec<Built> = by_file
-        .par_iter()
-        .zip(sources)
-        .enumerate()
-        .filter_map(build)
-        .collect();
-    built.sort_by(|a, b| a.file.path.cmp(&b.file.path));
-
-    report.problems.extend(source_problems(&built));
-    for (index, Built { file, kernels, .. }) in built.into_iter().enumerate() {
-        report
-            .kernels
-            .extend(kernels.into_iter().map(|kernel| Kernel {
-                file: index,
-                ..kernel
-            }));
-        report.files.push(file);
-    }
-    for (index, target) in report.targets.iter_mut().enumerate() {
-        target.summary = report.files.iter().map(|file| file.by_target[index]).sum();
-    }
-}
-
-fn source_problems(built: &[Built]) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    for Built {
-        file,
-        changed,
-        unclosed_marker,
-        ..
-    } in built
-    {
-        let path = &file.path;
-        if *changed {
-            problems.push(Problem::warning(match file.source.state {
-                SourceState::Embedded => format!("{path} has changed since the build; the embedded copy is shown"),
-                _ => format!("{path} has changed since the build, so counts may be on the wrong lines; build and test again"),
-            }));
-        }
-        if let Some(line) = unclosed_marker {
-            problems.push(Problem::warning(format!(
-                "{path}:{line}: this LCOV_EXCL marker has no STOP, so it excludes nothing"
-            )));
-        }
-    }
-    let mut missing = built
-        .iter()
-        .map(|built| &built.file)
-        .filter(|file| file.source.state == SourceState::Missing)
-        .peekable();
-    if missing.peek().is_some() {
-        problems.push(Problem::warning(format!(
-            "source not found: {}; use --remap-path-prefix, or build with embed_sources",
-            some_of(missing.map(|file| &file.path))
-        )));
-    }
-    problems
 }
 
 fn hit_mode_notes(report: &Report) -> Option<Problem> {

@@ -7,7 +7,7 @@ use hipcov_formats::mapping::{Position, Span};
 use crate::model::{Line, TestSet};
 
 /// Of regions with one span, the first of these stands for all.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
     Code,
     Expansion,
@@ -23,6 +23,18 @@ pub struct Counted {
     pub tests: TestSet,
 }
 
+impl Counted {
+    /// Outer regions come before inner ones.
+    pub fn order(&self) -> impl Ord + use<> {
+        (self.span.start, Reverse(self.span.end), self.rank)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.count = self.count.saturating_add(other.count);
+        self.tests.add(&other.tests);
+    }
+}
+
 /// A place from which one region's count holds, or none.
 #[derive(Clone, Copy)]
 struct Segment<'a> {
@@ -36,16 +48,15 @@ struct Segment<'a> {
 
 /// The lines that hold code.
 pub fn lines(mut regions: Vec<Counted>) -> Vec<Line> {
-    regions.sort_by_key(|region| (region.span.start, Reverse(region.span.end), region.rank));
+    regions.sort_by_key(Counted::order);
     regions.dedup_by(|other, kept| {
         if other.span == kept.span && other.rank == kept.rank {
-            kept.count = kept.count.saturating_add(other.count);
-            kept.tests.add(&other.tests);
+            kept.add(other);
         }
         other.span == kept.span
     });
 
-    let mut lines: Vec<Line> = Vec::new();
+    let mut lines: Vec<Line> = Vec::with_capacity(regions.len());
     let mut wrapped: Option<Segment> = None;
     for on_line in segments(&regions).chunk_by(|a, b| a.at.line == b.at.line) {
         let number = on_line[0].at.line;
@@ -87,6 +98,7 @@ fn line<'a>(number: u32, regions: impl IntoIterator<Item = &'a Counted>) -> Line
 
 fn segments(regions: &[Counted]) -> Vec<Segment<'_>> {
     let mut builder = Builder::default();
+    builder.segments.reserve(2 * regions.len());
     for (index, region) in regions.iter().enumerate() {
         let (start, next) = (region.span.start, regions.get(index + 1));
         let is_entry = region.rank != Rank::Gap;

@@ -1,13 +1,14 @@
 //! One file's counts. Template instantiations and architectures add up item by item, so what any
 //! of them covers is covered.
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use hipcov_formats::mapping::{Span, TestVector};
+use smallvec::SmallVec;
 
+use super::adding::{merge, unite};
 use super::{Summary, Tally, TestSet};
 
 /// Each list is in source order.
@@ -46,7 +47,7 @@ pub struct Place {
     /// In this file: the code itself, or the use of the macro that holds it.
     pub span: Span,
     /// The way from there through macro definitions to the code.
-    pub in_macro: Vec<Span>,
+    pub in_macro: SmallVec<[Span; 1]>,
     /// Tells apart pieces of one function that share all the above.
     pub repeat: u32,
 }
@@ -168,16 +169,38 @@ impl Coverage {
     }
 
     pub fn summary(&self) -> Summary {
+        self.summary_of(|_| true, |_| true)
+    }
+
+    fn summary_of(
+        &self,
+        keep: impl Fn(u32) -> bool,
+        keep_function: impl Fn(&Function) -> bool,
+    ) -> Summary {
         Summary([
-            self.lines.iter().map(|line| line.count > 0).collect(),
+            self.lines
+                .iter()
+                .filter(|line| keep(line.number))
+                .map(|line| line.count > 0)
+                .collect(),
             self.functions
                 .iter()
+                .filter(|function| keep_function(function))
                 .map(|function| function.count() > 0)
                 .collect(),
-            self.regions.iter().map(|region| region.count > 0).collect(),
-            Branch::tally(&self.branches),
+            self.regions
+                .iter()
+                .filter(|region| keep(region.place.line()))
+                .map(|region| region.count > 0)
+                .collect(),
+            Branch::tally(
+                self.branches
+                    .iter()
+                    .filter(|branch| keep(branch.place.line())),
+            ),
             self.decisions
                 .iter()
+                .filter(|decision| keep(decision.place.line()))
                 .flat_map(Decision::shown)
                 .flatten()
                 .collect(),
@@ -185,71 +208,26 @@ impl Coverage {
     }
 
     pub(crate) fn add(&mut self, other: Self) {
-        if self.lines.is_empty() && self.functions.is_empty() {
-            *self = other;
-            return;
-        }
-        self.lines.extend(other.lines);
-        self.functions.extend(other.functions);
-        self.regions.extend(other.regions);
-        self.branches.extend(other.branches);
-        self.decisions.extend(other.decisions);
-        self.normalize();
+        merge(&mut self.lines, other.lines);
+        merge(&mut self.functions, other.functions);
+        self.functions
+            .iter_mut()
+            .for_each(|function| unite(&mut function.instantiations));
+        merge(&mut self.regions, other.regions);
+        merge(&mut self.branches, other.branches);
+        merge(&mut self.decisions, other.decisions);
     }
 
     /// Sorts the lists, and adds up items that are the same code.
     pub(crate) fn normalize(&mut self) {
-        unite(
-            &mut self.lines,
-            |a, b| a.number.cmp(&b.number),
-            |kept, other| {
-                add_count(&mut kept.count, other.count);
-                kept.tests.add(&other.tests);
-            },
-        );
-        unite(
-            &mut self.functions,
-            |a, b| a.span.start.cmp(&b.span.start),
-            |kept, other| {
-                kept.instantiations.append(&mut other.instantiations);
-            },
-        );
-        for function in &mut self.functions {
-            unite(
-                &mut function.instantiations,
-                |a, b| a.symbol.cmp(&b.symbol),
-                |kept, other| {
-                    add_count(&mut kept.count, other.count);
-                },
-            );
-        }
-        unite(
-            &mut self.regions,
-            |a, b| a.place.cmp(&b.place),
-            |kept, other| {
-                add_count(&mut kept.count, other.count);
-            },
-        );
-        unite(
-            &mut self.branches,
-            |a, b| a.place.cmp(&b.place),
-            |kept, other| {
-                for (kept, other) in kept.counts.iter_mut().zip(other.counts) {
-                    if let Some(count) = other {
-                        add_count(kept.get_or_insert(0), count);
-                    }
-                }
-            },
-        );
-        let by_shape = |a: &Decision, b: &Decision| {
-            (&a.place, a.conditions.len()).cmp(&(&b.place, b.conditions.len()))
-        };
-        unite(&mut self.decisions, by_shape, |kept, other| {
-            kept.executed.append(&mut other.executed);
-            for (kept, other) in kept.conditions.iter_mut().zip(&other.conditions) {
-                kept.is_constant &= other.is_constant;
-            }
-        });
+        unite(&mut self.lines);
+        unite(&mut self.functions);
+        self.functions
+            .iter_mut()
+            .for_each(|function| unite(&mut function.instantiations));
+        unite(&mut self.regions);
+        unite(&mut self.branches);
+        unite(&mut self.decisions);
     }
 
     /// Keeps what starts on the lines that `keep` accepts. Branches must pass `keep_branch` too.
@@ -285,14 +263,68 @@ impl Coverage {
     }
 
     /// These counts, and those of `below` only where this has no code.
-    pub(super) fn laid_over(&self, below: &Self) -> Self {
-        let mut combined = below.clone();
-        combined.retain(|line| self.line(line).is_none(), |_| true);
+    pub(super) fn laid_over(&self, below: &Self, with_regions: bool) -> Self {
+        let mut combined = Self::default();
+        let showing = self.showing_through();
+        for (layer, is_top) in [(self, true), (below, false)] {
+            let shows = |line: u32| is_top || showing(line);
+            combined.lines.extend(
+                layer
+                    .lines
+                    .iter()
+                    .filter(|line| shows(line.number))
+                    .cloned(),
+            );
+            combined.functions.extend(
+                layer
+                    .functions
+                    .iter()
+                    .filter(|function| is_top || !self.has_function_at(function.span))
+                    .cloned(),
+            );
+            combined.regions.extend(
+                layer
+                    .regions
+                    .iter()
+                    .take_while(|_| with_regions)
+                    .filter(|region| shows(region.place.line()))
+                    .cloned(),
+            );
+            combined.branches.extend(
+                layer
+                    .branches
+                    .iter()
+                    .filter(|branch| shows(branch.place.line()))
+                    .cloned(),
+            );
+            combined.decisions.extend(
+                layer
+                    .decisions
+                    .iter()
+                    .filter(|decision| shows(decision.place.line()))
+                    .cloned(),
+            );
+        }
+        combined.normalize();
         combined
-            .functions
-            .retain(|function| !self.has_function_at(function.span));
-        combined.add(self.clone());
-        combined
+    }
+
+    /// The summary of [`Self::laid_over`], without the copying.
+    pub(crate) fn summary_laid_over(&self, below: &Self) -> Summary {
+        let of_below = below.summary_of(self.showing_through(), |function| {
+            !self.has_function_at(function.span)
+        });
+        [self.summary(), of_below].into_iter().sum()
+    }
+
+    /// Tells the lines on which this has no code.
+    fn showing_through(&self) -> impl Fn(u32) -> bool + use<> {
+        let mut has_code =
+            vec![false; self.lines.last().map_or(0, |line| line.number as usize + 1)];
+        for line in &self.lines {
+            has_code[line.number as usize] = true;
+        }
+        move |line| has_code.get(line as usize) != Some(&true)
     }
 }
 
@@ -302,23 +334,4 @@ fn on_line<T>(items: &[T], line: u32, place: impl Fn(&T) -> &Place) -> &[T] {
         .iter()
         .take_while(|item| place(item).line() == line)
         .count()]
-}
-
-fn add_count(sum: &mut u64, count: u64) {
-    *sum = sum.saturating_add(count);
-}
-
-fn unite<T>(
-    items: &mut Vec<T>,
-    order: impl Fn(&T, &T) -> Ordering,
-    absorb: impl Fn(&mut T, &mut T),
-) {
-    items.sort_by(&order);
-    items.dedup_by(|other, kept| {
-        let same = order(kept, other).is_eq();
-        if same {
-            absorb(kept, other);
-        }
-        same
-    });
 }

@@ -1,5 +1,6 @@
 //! What a report says, in no particular format.
 
+mod adding;
 mod coverage;
 mod source;
 mod summary;
@@ -154,12 +155,21 @@ impl File {
 
     /// Both sides as one. Code that was built for a GPU has the GPU's counts, whatever the host ran.
     pub fn combined(&self) -> Cow<'_, Coverage> {
+        self.combine(true)
+    }
+
+    /// The same, for less work: it need not have the regions.
+    pub fn combined_lines(&self) -> Cow<'_, Coverage> {
+        self.combine(false)
+    }
+
+    fn combine(&self, with_regions: bool) -> Cow<'_, Coverage> {
         if self.device.lines.is_empty() {
             Cow::Borrowed(&self.host)
         } else if self.host.lines.is_empty() {
             Cow::Borrowed(&self.device)
         } else {
-            Cow::Owned(self.device.laid_over(&self.host))
+            Cow::Owned(self.device.laid_over(&self.host, with_regions))
         }
     }
 

@@ -1,8 +1,19 @@
 //! Which tests reached something.
 
 /// A set of indices into [`Report::tests`](super::Report::tests).
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct TestSet(Vec<u64>);
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct TestSet(smallvec::SmallVec<[u64; 2]>);
+
+/// Most sets are empty, and a derived clone would iterate over even those.
+impl Clone for TestSet {
+    fn clone(&self) -> Self {
+        if self.is_empty() {
+            Self::default()
+        } else {
+            Self(smallvec::SmallVec::from_slice(&self.0))
+        }
+    }
+}
 
 impl TestSet {
     pub fn is_empty(&self) -> bool {
@@ -14,7 +25,11 @@ impl TestSet {
         self.0[test / 64] |= 1 << (test % 64);
     }
 
+    #[inline]
     pub fn add(&mut self, other: &Self) {
+        if other.is_empty() {
+            return;
+        }
         self.make_room(other.0.len());
         for (word, other) in self.0.iter_mut().zip(&other.0) {
             *word |= other;

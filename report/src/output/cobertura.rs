@@ -54,7 +54,11 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 }
 
 fn write_class(out: &mut Vec<u8>, file: &File) -> io::Result<()> {
-    let (coverage, summary, path) = (file.combined(), file.summary(None), Escaped(&file.path));
+    let (coverage, summary, path) = (
+        file.combined_lines(),
+        file.summary(None),
+        Escaped(&file.path),
+    );
     writeln!(
         out,
         r#"<class name="{path}" filename="{path}" {}>"#,

@@ -3,9 +3,11 @@
 //! genhtml 2 refuses a file in which a line's count seems to contradict its function's or its
 //! branches'. Exact counts often do, so such a function or branch is moved to a line that agrees.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use foldhash::HashSet;
+use itoa::Buffer;
 
 use crate::model::{Branch, Coverage, File, Function, Report, Tally};
 use crate::text::printable;
@@ -15,12 +17,17 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 }
 
 fn write_file(out: &mut Vec<u8>, file: &File) -> io::Result<()> {
-    let coverage = file.combined();
+    let coverage = file.combined_lines();
     writeln!(out, "SF:{}", printable(&file.path))?;
     write_functions(out, &coverage)?;
     write_branches(out, &coverage)?;
     for line in &coverage.lines {
-        writeln!(out, "DA:{},{}", line.number, line.count)?;
+        put(
+            out,
+            "DA:",
+            [line.number.into()],
+            Buffer::new().format(line.count),
+        );
     }
     let lines = file.summary(None).lines();
     writeln!(
@@ -28,6 +35,17 @@ fn write_file(out: &mut Vec<u8>, file: &File) -> io::Result<()> {
         "LF:{}\nLH:{}\nend_of_record",
         lines.total, lines.covered
     )
+}
+
+/// Writes a record several times faster than `writeln!` would.
+fn put<const N: usize>(out: &mut Vec<u8>, key: &str, numbers: [u64; N], last: &str) {
+    out.extend_from_slice(key.as_bytes());
+    for number in numbers {
+        out.extend_from_slice(Buffer::new().format(number).as_bytes());
+        out.push(b',');
+    }
+    out.extend_from_slice(last.as_bytes());
+    out.push(b'\n');
 }
 
 fn write_functions(out: &mut Vec<u8>, coverage: &Coverage) -> io::Result<()> {
@@ -49,12 +67,12 @@ fn write_functions(out: &mut Vec<u8>, coverage: &Coverage) -> io::Result<()> {
             .iter()
             .flat_map(|function| &function.instantiations)
         {
-            let mut name = printable(&one.symbol);
-            if !names.insert(&one.symbol) {
-                name += &format!(".{first}");
+            let mut name = Cow::from(&*one.symbol);
+            if !names.insert(&one.symbol) || name.bytes().any(|byte| byte.is_ascii_control()) {
+                name = format!("{}.{first}", printable(&name)).into();
             }
-            writeln!(out, "FN:{first},{last},{name}")?;
-            writeln!(counts, "FNDA:{},{name}", one.count)?;
+            put(out, "FN:", [first.into(), last.into()], &name);
+            put(&mut counts, "FNDA:", [one.count], &name);
         }
         written.extend(same_line.iter().map(|function| function.count() > 0));
     }
@@ -103,17 +121,23 @@ fn write_branches(out: &mut Vec<u8>, coverage: &Coverage) -> io::Result<()> {
         placed.extend(branches.iter().filter_map(|branch| Some((number?, branch))));
     }
     placed.sort_by_key(|(number, _)| *number);
+    let mut digits = Buffer::new();
     for on_line in placed.chunk_by(|a, b| a.0 == b.0) {
         for (block, (number, branch)) in on_line.iter().enumerate() {
             let evaluated = branch.outcomes().any(|count| count > 0);
             for (outcome, count) in branch.counts.iter().enumerate() {
-                let index = 2 * block + outcome;
-                match count {
-                    Some(count) if evaluated => {
-                        writeln!(out, "BRDA:{number},{block},{index},{count}")?
-                    }
-                    Some(_) => writeln!(out, "BRDA:{number},{block},{index},-")?,
-                    None => {}
+                if let Some(count) = *count {
+                    let place = [
+                        u64::from(*number),
+                        block as u64,
+                        (2 * block + outcome) as u64,
+                    ];
+                    put(
+                        out,
+                        "BRDA:",
+                        place,
+                        if evaluated { digits.format(count) } else { "-" },
+                    );
                 }
             }
         }

@@ -44,7 +44,7 @@ fn write_in_order<T: Sync>(
     items: &[T],
     render: impl Fn(&mut Vec<u8>, usize, &T) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
-    let batch_size = rayon::current_num_threads() * 16;
+    let batch_size = rayon::current_num_threads() * 8;
     for (batch, items) in items.chunks(batch_size).enumerate() {
         let rendered = items.par_iter().enumerate().map(|(index, item)| {
             let mut text = Vec::new();

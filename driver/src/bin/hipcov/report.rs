@@ -99,7 +99,8 @@ impl Args {
     pub fn report(&self, program: Option<&Path>) -> Result<ExitCode> {
         self.outputs.check()?;
         let progress = progress_bar();
-        let report = self.build(program, &progress)?;
+        // The process is about to end, and freeing a large report piece by piece takes a while.
+        let report = std::mem::ManuallyDrop::new(self.build(program, &progress)?);
         self.outputs.write_files(&report, &progress)?;
         drop(progress);
         self.outputs.write_stdout(&report)?;

@@ -39,7 +39,7 @@ fn write_file(out: &mut Vec<u8>, report: &Report, sides: &[Side], file: &File) -
         .collect();
     writeln!(out, "{}", style(format!("{:>6}|{headings}", "line")).dim())?;
 
-    let combined = file.combined();
+    let combined = file.combined_lines();
     let lines = file.source.lines();
     let last = combined
         .lines
