@@ -138,3 +138,17 @@ fn a_count_below_zero_is_a_warning_and_not_covered() {
     let llvm = Counts::from_llvm_cov(&project, "hipcov-data/*/*.profraw", "app");
     assert!(llvm.file("app.cpp")[&9] > 1 << 60);
 }
+
+#[test]
+fn one_instantiation_does_not_hide_the_lines_of_another() {
+    let project = host_program(
+        "template <class T> T f(T a) {
+           if constexpr (sizeof(T) == 8)
+             return 8;
+           a += 1;
+           return a;
+         }
+         int main() { return f(1) + f(1) + f(1L) - 12; }",
+    );
+    Counts::from_report(&project, "").assert_lines("app.cpp", &[(1, 3), (3, 1), (4, 2)]);
+}

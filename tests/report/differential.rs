@@ -142,6 +142,34 @@ fn assert_same<K: Ord + std::fmt::Debug, V: PartialEq + std::fmt::Debug>(
     );
 }
 
+/// The lines of functions whose instantiations have different regions. llvm-cov pools those, and
+/// gets some lines wrong, so only their regions and branches are compared.
+fn lines_with_several_layouts(export: &Value) -> Vec<(String, u32)> {
+    let mut layouts = BTreeMap::<_, BTreeSet<_>>::new();
+    for function in list(&export["data"][0]["functions"]) {
+        let own = list(&function["regions"])
+            .iter()
+            .map(numbers)
+            .filter(|region| region[5] == 0);
+        let layout: Vec<_> = own
+            .map(|region| [&region[..4], &region[7..]].concat())
+            .collect();
+        if layout.len() > 1 {
+            let path = function["filenames"][0].as_str().unwrap();
+            layouts
+                .entry((path, layout[0].clone()))
+                .or_default()
+                .insert(layout);
+        }
+    }
+    let several = layouts.into_iter().filter(|(_, layouts)| layouts.len() > 1);
+    several
+        .flat_map(|((path, body), _)| {
+            (body[0]..=body[2]).map(move |line| (path.to_owned(), line as u32))
+        })
+        .collect()
+}
+
 /// Compares one side of the binary `app`.
 fn compare(project: &Project, side: &str) -> Facts {
     let (profiles, object) = match side {
@@ -176,9 +204,14 @@ fn compare(project: &Project, side: &str) -> Facts {
             })
             .collect()
     };
-    let reported = by_line(Counts::from_report(project, &args));
-    let expected = by_line(Counts::from_lcov(&export("theirs", "lcov")));
-    let theirs = Facts::of_llvm_cov(&serde_json::from_str(&theirs).unwrap());
+    let mut reported = by_line(Counts::from_report(project, &args));
+    let mut expected = by_line(Counts::from_lcov(&export("theirs", "lcov")));
+    let export = serde_json::from_str(&theirs).unwrap();
+    let theirs = Facts::of_llvm_cov(&export);
+    for line in lines_with_several_layouts(&export) {
+        reported.remove(&line);
+        expected.remove(&line);
+    }
     let ours = Facts::of_hipcov(&json(project, &args), side);
     assert_same("lines", &reported, &expected);
     assert_same("functions", &ours.functions, &theirs.functions);

@@ -174,6 +174,12 @@ fn diff_covers_only_changed_lines() {
         .run(&format!("{report} HEAD..HEAD --fail-under-lines 100"))
         .assert_stdout_has("No code changed");
     project
+        .try_run(&format!(
+            "echo 'void late() {{}}' >> src/app.cpp; {report} HEAD --fail-under-lines 0"
+        ))
+        .assert_status(1)
+        .assert_stderr_has("src/app.cpp is not what was built");
+    project
         .try_run(&format!("{report} nowhere"))
         .assert_status(2)
         .assert_stderr_has("cannot compare with nowhere");

@@ -149,6 +149,7 @@ fn a_run_without_a_gpu_does_not_pass_as_zero() {
         "{output}"
     );
     PICK.run("hipcov report --data none --side host");
+    PICK.try_run("hipcov run --data named --name cpu -- ./pick l || true; hipcov report --data named --test cpu").assert_status(2).assert_stderr_has("no device profile from");
     assert!(json(&PICK, "--data none --allow-incomplete")["summary"]["device"].is_null());
 }
 

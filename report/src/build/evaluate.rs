@@ -82,7 +82,7 @@ impl Evaluator<'_> {
             (
                 PartKey {
                     target,
-                    layer: instance.layer,
+                    layer: 0,
                     kernel,
                 },
                 instance,

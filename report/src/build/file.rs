@@ -20,7 +20,6 @@ type Piece<'a> = (&'a Evaluated<'a>, &'a Part);
 pub struct Foreign {
     pub file: FileId,
     target: usize,
-    layer: u32,
     counted: Counted,
 }
 
@@ -30,13 +29,7 @@ impl Foreign {
         for shape in shapes {
             for part in &shape.parts {
                 for (file, counted) in counted(shape, part, |file| file != shape.files[0]) {
-                    let key = (
-                        file,
-                        part.key.target,
-                        part.key.layer,
-                        counted.span,
-                        counted.rank,
-                    );
+                    let key = (file, part.key.target, counted.span, counted.rank);
                     sums.entry(key)
                         .and_modify(|sum| sum.add(&counted))
                         .or_insert(counted);
@@ -44,10 +37,9 @@ impl Foreign {
             }
         }
         sums.into_iter()
-            .map(|((file, target, layer, ..), counted)| Self {
+            .map(|((file, target, ..), counted)| Self {
                 file,
                 target,
-                layer,
                 counted,
             })
             .collect()
@@ -174,7 +166,7 @@ impl FileBuilder<'_> {
         let mut by_layer = BTreeMap::<_, Vec<Counted>>::new();
         for one in foreign {
             by_layer
-                .entry((one.target, one.layer))
+                .entry((one.target, 0))
                 .or_default()
                 .push(one.counted.clone());
         }
@@ -205,7 +197,8 @@ impl FileBuilder<'_> {
             {
                 let span = extent(&nested.mapping);
                 let mut outer = pieces.iter().map(|(outer, _)| extent(&outer.mapping));
-                if outer.any(|outer| outer.start < span.start && outer.contains(&span)) {
+                let encloses = |outer: Span| outer.start < span.start && outer.contains(&span);
+                if outer.clone().any(encloses) && !outer.any(|other| other.start == span.start) {
                     add_counted(nested, &nested.empty_part(part.key));
                 }
             }

@@ -131,6 +131,7 @@ impl Context<'_> {
         // What is gathered in source order costs little to sort.
         job.evaluated
             .sort_by_cached_key(|shape| shape.mapping.regions[0].span.start);
+        variants::assign_layers(&mut job.evaluated);
         let outgoing = Foreign::of(&job.evaluated);
         if !job.is_used_elsewhere {
             job.built = self.finish(id, job);
@@ -151,6 +152,10 @@ impl Context<'_> {
             return None;
         }
         let (source, changed) = source_file.read();
+        if changed && self.changes.is_some() {
+            let path = &source_file.path;
+            job.problems.push(Problem::incomplete(format!("{path} is not what was built, so its changed lines cannot be judged; build and test again")));
+        }
         let selection = Selection::new(&source, changed_lines);
         let builder = FileBuilder {
             id,

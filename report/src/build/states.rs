@@ -8,7 +8,7 @@ use hipcov_formats::manifest;
 use super::Inputs;
 use super::loaders::{Loaders, Role};
 use crate::input::catalog::HOST;
-use crate::input::counts::{Owner, Sums, gpu_in_name};
+use crate::input::counts::{Owner, Sums, gpu_in_name, is_test};
 use crate::input::{Sidecar, serves};
 use crate::model::{Binary, Problem, Side, State, Summary, Target};
 use crate::text::{counted, demangle, some_of};
@@ -273,7 +273,7 @@ impl<'a> States<'a> {
             .iter()
             .filter(|sidecar| sidecar.has_device_mapping())
             .collect();
-        if with_device_code.is_empty() || self.inputs.only_test.is_some() {
+        if with_device_code.is_empty() {
             return Vec::new();
         }
         let on_device = self
@@ -295,8 +295,20 @@ impl<'a> States<'a> {
             None => folders.is_empty(),
         };
 
+        let is_selected = |run: &&Run| {
+            self.inputs
+                .only_test
+                .is_none_or(|wanted| run.name().is_some_and(|name| is_test(name, wanted)))
+        };
         let mut by_cause = BTreeMap::<_, Vec<String>>::new();
-        for run in self.inputs.data.runs.iter().filter(lacks_one) {
+        for run in self
+            .inputs
+            .data
+            .runs
+            .iter()
+            .filter(is_selected)
+            .filter(lacks_one)
+        {
             let cause = run.why_no_device_profile(|gpu| {
                 with_device_code
                     .iter()

@@ -1,14 +1,12 @@
 //! Sorts out functions that have more than one mapping.
 //!
 //! An inline function has a placeholder in each translation unit that does not call it, and it
-//! can have different regions where macros differ. Regions of different versions would hide each
-//! other, so each version gets a layer of its own, and the layers' line counts are added.
-
-use std::collections::hash_map::Entry;
+//! can have different regions where macros differ.
 
 use foldhash::HashMap;
-use hipcov_formats::mapping::Function;
+use hipcov_formats::mapping::{Counter, Function, Kind};
 
+use super::evaluate::Evaluated;
 use crate::input::catalog::{Catalog, Shape, Use};
 use crate::input::sources::SourceFile;
 use crate::model::Problem;
@@ -18,7 +16,7 @@ use crate::text::demangle;
 #[derive(Debug, Clone, Copy)]
 pub struct Instance {
     pub used: Use,
-    pub layer: u32,
+
     /// The object has no counters for it.
     pub is_placeholder: bool,
 }
@@ -46,24 +44,15 @@ pub fn resolve(
     };
 
     let mut instances = vec![Vec::new(); catalog.shapes.len()];
-    // By name, file and target: the latest version's shape and layer, and a use of the first.
+    // By name, file and target: the first version's shape, and a use of it.
     let mut versions = HashMap::default();
     for (index, shape, &used) in uses().filter(|(_, shape, used)| !is_placeholder(shape, used)) {
-        let layer = match versions.entry((used.name, shape.files[0], target(&used))) {
-            Entry::Vacant(entry) => entry.insert((index, 0, used)).1,
-            Entry::Occupied(entry) => {
-                let (latest, layer, first) = entry.into_mut();
-                if *latest != index {
-                    (*latest, *layer) = (index, *layer + 1);
-                    problems
-                        .extend((first.hash != used.hash).then(|| mismatch(catalog, first, &used)));
-                }
-                *layer
-            }
-        };
+        let (_, first) = versions
+            .entry((used.name, shape.files[0], target(&used)))
+            .or_insert((index, used));
+        problems.extend((first.hash != used.hash).then(|| mismatch(catalog, first, &used)));
         instances[index].push(Instance {
             used,
-            layer,
             is_placeholder: false,
         });
     }
@@ -81,12 +70,42 @@ pub fn resolve(
                 .map_or(index, |version| version.0);
             instances[index].push(Instance {
                 used,
-                layer: 0,
                 is_placeholder: true,
             });
         }
     }
     instances
+}
+
+/// Gives each version of a function a layer of its own, if its regions lie differently, as under
+/// `#ifdef` or `if constexpr`. Pooled, one version's regions would hide the lines that another
+/// ran, so each layer's lines are counted alone and then added. `shapes` are in source order.
+pub fn assign_layers(shapes: &mut [Evaluated]) {
+    let start = |shape: &Evaluated| shape.mapping.regions[0].span.start;
+    for versions in shapes
+        .chunk_by_mut(|a, b| start(a) == start(b))
+        .filter(|versions| versions.len() > 1)
+    {
+        let mut by_target = HashMap::<_, indexmap::IndexSet<_>>::default();
+        for shape in versions {
+            let regions = &shape.mapping.regions;
+            let is_placeholder = regions.len() == 1 && regions[0].counter == Counter::Zero;
+            let own = regions.iter().filter(|region| {
+                region.file == 0
+                    && !matches!(region.kind, Kind::Branch { .. } | Kind::Decision { .. })
+            });
+            let layout: Vec<_> = own
+                .map(|region| (region.span, std::mem::discriminant(&region.kind)))
+                .collect();
+            for part in shape.parts.iter_mut().filter(|_| !is_placeholder) {
+                part.key.layer = by_target
+                    .entry(part.key.target)
+                    .or_default()
+                    .insert_full(layout.clone())
+                    .0 as u32;
+            }
+        }
+    }
 }
 
 fn mismatch(catalog: &Catalog, first: &Use, second: &Use) -> Problem {

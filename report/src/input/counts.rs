@@ -194,7 +194,7 @@ impl Sums<'_> {
 }
 
 /// A test case within a named run is called `RUN/CASE`, and either half selects it.
-fn is_test(test: &str, wanted: &str) -> bool {
+pub(crate) fn is_test(test: &str, wanted: &str) -> bool {
     test == wanted
         || test
             .strip_prefix(wanted)

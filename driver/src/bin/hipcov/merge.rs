@@ -35,6 +35,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let counts = Counts::read(&data, wanted, &report::progress_bar());
     report::print_problems(&counts.problems);
+    for process in data.processes().filter(|process| process.lost) {
+        eprintln!("hipcov: warning: profile lost: {process} did not save its counts");
+    }
     let indexed = hipcov_report::merge::indexed(&counts, args.side, args.arch.as_deref())?;
     report::write_file(&args.output, |out| out.write_all(&indexed.to_bytes()))?;
     Ok(ExitCode::SUCCESS)

@@ -95,6 +95,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
+    /// Finds mistakes in the options, before `hipcov test` spends time on its command.
+    pub fn check(&self) -> Result<()> {
+        self.outputs.check()?;
+        self.selection.options().map(drop)
+    }
+
     /// `program` is the command that `hipcov test` has just run.
     pub fn report(&self, program: Option<&Path>) -> Result<ExitCode> {
         self.outputs.check()?;
@@ -138,7 +144,9 @@ impl Args {
             names: false,
         };
         let counts = Counts::read(&data, wanted, progress);
-        if let Some(test) = only_test.filter(|_| counts.is_empty()) {
+        if let Some(test) = only_test.filter(|&test| {
+            counts.is_empty() && !data.runs.iter().any(|run| run.name() == Some(test))
+        }) {
             bail!(
                 "{} has no profile of a test named {test}",
                 self.data.display()

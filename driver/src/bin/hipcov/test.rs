@@ -20,6 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    args.report.check()?;
     clean::remove_data(&args.report.data)?;
     let status = args.run.execute(&args.report.data)?;
     let verdict = hipcov::finish(args.report.report(args.run.command.first().map(Path::new)));
