@@ -19,6 +19,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// A large report makes millions of small allocations on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Exact line coverage for HIP kernels, with or without a GPU.
 ///
 /// Build with hipcov-clang++ as the compiler, then run `hipcov test -- YOUR_TESTS`.
