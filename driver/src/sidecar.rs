@@ -1,6 +1,7 @@
 //! Writing the sidecar of a linked file, from that file alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, BufWriter, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -85,6 +86,7 @@ pub fn write(binary: &Path, folder: &Path, embed_sources: bool) -> Result<Writte
         folder: draft.path(),
         targets: BTreeMap::new(),
         sources: sources::Recorder::default(),
+        member_names: MemberNames::default(),
         module_stamps: None,
     };
     let written = builder.build(binary, embed_sources);
@@ -100,6 +102,7 @@ struct Builder<'a> {
     /// By the name of the archive.
     targets: BTreeMap<String, Target>,
     sources: sources::Recorder,
+    member_names: MemberNames,
     /// Present for a module, which has no host code to take the stamps from.
     module_stamps: Option<Vec<Stamp>>,
 }
@@ -199,7 +202,9 @@ impl Builder<'_> {
         }
 
         let object = CodeObject::parse(bytes)?;
-        let member = member_name(entry.code_objects.len() + 1, bytes)?;
+        let member = self
+            .member_names
+            .name(entry.code_objects.len() + 1, bytes)?;
         let writer = match archive {
             Some(writer) => writer,
             None => {
@@ -243,20 +248,28 @@ impl Target {
     }
 }
 
-/// Such as `2-demo.hip.co`, or `2.co` for a code object that is not of one known source.
-fn member_name(number: usize, code_object: &[u8]) -> Result<String> {
-    let paths = match mapping::Sections::of_elf(code_object)?
-        .file_lists()?
-        .as_slice()
-    {
-        [only] => only.paths()?,
-        _ => Vec::new(),
-    };
-    // The list starts with the working folder, and the main source comes next.
-    Ok(match paths.get(1).and_then(|path| path.file_name()) {
-        Some(source) => format!("{number}-{}.co", portable(&source.to_string_lossy())),
-        None => format!("{number}.co"),
-    })
+/// The names of main sources, by the ID of a mapping's file list, which all targets share.
+#[derive(Default)]
+struct MemberNames(HashMap<u64, String>);
+
+impl MemberNames {
+    /// Such as `2-demo.hip.co`, or `2.co` for a code object that is not of one known source.
+    fn name(&mut self, number: usize, code_object: &[u8]) -> Result<String> {
+        let lists = mapping::Sections::of_elf(code_object)?.file_lists()?;
+        let [list] = lists.as_slice() else {
+            return Ok(format!("{number}.co"));
+        };
+        let source = match self.0.entry(list.id()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                // The list starts with the working folder, and the main source comes next.
+                let paths = list.paths()?;
+                let name = paths.get(1).and_then(|path| path.file_name());
+                place.insert(portable(&name.unwrap_or_default().to_string_lossy()))
+            }
+        };
+        Ok(format!("{number}-{source}.co"))
+    }
 }
 
 /// A name that any file system and artifact store accepts.
