@@ -52,6 +52,40 @@ fn bad_profiles() {
 }
 
 #[test]
+fn runs_that_are_linked_or_repeated_are_named() {
+    PICK.run(
+        "cp -r left linked; ln -s ../left linked/shard; cp -r left twice; cp -r left twice/again",
+    );
+    assert_named_and_gated(
+        &PICK,
+        "--data linked",
+        &["linked/shard: links to folders are not followed"],
+    );
+    PICK.run("hipcov report --data twice")
+        .assert_stderr_has("are the same run, which is counted twice");
+}
+
+#[test]
+fn merge_refuses_incomplete_data_unless_asked() {
+    let merge = "hipcov merge --data unmerged -o unmerged.profdata";
+    PICK.try_run(&format!(
+        "cp -r left unmerged; : > unmerged/x.profraw; {merge}"
+    ))
+    .assert_status(2)
+    .assert_stderr_has("x.profraw: ");
+    PICK.run(&format!(
+        "test ! -e unmerged.profdata; {merge} --allow-incomplete; test -s unmerged.profdata"
+    ));
+}
+
+#[test]
+fn a_command_that_does_not_exist_is_not_blamed_on_the_gpu() {
+    let output = PICK.try_run("hipcov test --data nothing -- ./absent");
+    output.assert_status(127).assert_stderr_has("absent");
+    assert_eq!(output.stderr.lines().count(), 1, "{output}");
+}
+
+#[test]
 fn a_truncated_device_profile_is_lost_and_not_zero() {
     let output = PICK.try_run(
         "cp -r left lost; truncate -s 200 lost/*/gfx1101*.profraw; hipcov report --data lost",

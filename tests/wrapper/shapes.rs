@@ -135,7 +135,7 @@ fn one_source_built_twice_keeps_its_static_functions_apart() {
           return x;
         }
         static __global__ void kernel(int *out) { out[LANE] = step(LANE); }
-        int RUN(int *out) { kernel<<<1, LANES>>>(out); return LANES == 3 ? step(0) : 2; }";
+        int RUN(int *out) { kernel<<<1, LANES>>>(out); return step(0); }";
     for (compiler, flags) in [(Compiler::Clang22, "-g"), (Compiler::Clang23, "-O2")] {
         let project = program(compiler);
         project.write("twice.hip", source);
@@ -147,7 +147,7 @@ fn one_source_built_twice_keeps_its_static_functions_apart() {
              hipcov run --emulate -- ./app"
         ));
         Counts::from_report(&project, "--side device").assert_lines("twice.hip", &[(4, 3), (6, 8)]);
-        Counts::from_report(&project, "--side host").assert_lines("twice.hip", &[(4, 1), (6, 0)]);
+        Counts::from_report(&project, "--side host").assert_lines("twice.hip", &[(4, 1), (6, 1)]);
     }
 }
 

@@ -19,6 +19,7 @@ mod tag;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -46,6 +47,10 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error("not a hipcov run record: {0}")]
     Syntax(#[from] toml::de::Error),
+    #[error(
+        "links to folders are not followed, so the runs in this one are not counted; copy them"
+    )]
+    Linked,
     #[error("damaged {0}")]
     Damaged(&'static str),
     #[error("data format {0} is newer than this hipcov reads ({FORMAT}); upgrade hipcov")]
@@ -89,6 +94,15 @@ impl DataFolder {
             .flat_map(|run| run.profiles.iter().map(move |path| (path.as_path(), run)))
     }
 
+    /// Pairs of folders that are copies of one run, and so count twice.
+    pub fn repeated_runs(&self) -> impl Iterator<Item = (&Path, &Path)> {
+        let mut seen = HashMap::new();
+        self.runs.iter().filter_map(move |run| {
+            let first = seen.insert(&run.processes.first()?.id, run.folder.as_path())?;
+            Some((first, run.folder.as_path()))
+        })
+    }
+
     /// The files of stack mode.
     pub fn stacks(&self) -> impl Iterator<Item = &Path> {
         let paths = self.runs.iter().flat_map(|run| &run.stacks);
@@ -119,6 +133,8 @@ impl DataFolder {
             let entry = entry?;
             if entry.file_type()?.is_dir() {
                 subfolders.push(entry.path());
+            } else if entry.file_type()?.is_symlink() && holds_runs(&entry.path()) {
+                self.skip(entry.path(), Error::Linked);
             } else {
                 files.push(entry.path());
             }
@@ -146,4 +162,12 @@ impl DataFolder {
     fn skip(&mut self, path: PathBuf, error: Error) {
         self.unreadable.push(Unreadable { path, error });
     }
+}
+
+fn holds_runs(folder: &Path) -> bool {
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| {
+        let name = entry.file_name();
+        name == RUN_FILE || name.as_encoded_bytes().starts_with(RUN_PREFIX.as_bytes())
+    })
 }

@@ -93,6 +93,14 @@ impl<'a> Counts<'a> {
                 .map(|file| Problem::incomplete(file.to_string())),
         );
         counts
+            .problems
+            .extend(data.repeated_runs().map(|(one, other)| {
+                let (one, other) = (one.display(), other.display());
+                Problem::warning(format!(
+                    "{one} and {other} are the same run, which is counted twice; remove one"
+                ))
+            }));
+        counts
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,6 +109,13 @@ impl<'a> Counts<'a> {
 
     pub fn has_build(&self, build_id: &str) -> bool {
         self.of_build(build_id).is_some()
+    }
+
+    /// The profiles that were written while kernels may have been running.
+    pub fn partial_files(&self) -> impl Iterator<Item = &Path> {
+        self.sums
+            .values()
+            .flat_map(|sums| sums.partial.iter().copied())
     }
 
     /// The build IDs that have a profile.

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use hipcov_formats::data;
 use hipcov_report::input::{Counts, Wanted};
-use hipcov_report::model::Side;
+use hipcov_report::model::{Problem, Severity, Side};
 
 use crate::report;
 
@@ -22,6 +22,9 @@ pub struct Args {
     /// Only the profiles from this GPU architecture
     #[arg(long)]
     arch: Option<String>,
+    /// Merge even if a profile is lost, damaged or partial
+    #[arg(long)]
+    allow_incomplete: bool,
     /// The file to write
     #[arg(short, long, value_name = "FILE.profdata")]
     output: PathBuf,
@@ -34,11 +37,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ..Wanted::default()
     };
     let counts = Counts::read(&data, wanted, &report::progress_bar());
-    report::print_problems(&counts.problems);
-    for process in data.processes().filter(|process| process.lost) {
-        eprintln!("hipcov: warning: profile lost: {process} did not save its counts");
-    }
+    let lost = data.processes().filter(|process| process.lost);
+    let lost = lost.map(|process| format!("profile lost: {process} did not save its counts"));
+    let partial = counts.partial_files().filter(|_| args.side == Side::Device);
+    let partial = partial.map(|path| format!("{}: partial counts", path.display()));
+    let mut problems = counts.problems.clone();
+    problems.extend(lost.chain(partial).map(Problem::incomplete));
+    report::print_problems(&problems);
+
     let indexed = hipcov_report::merge::indexed(&counts, args.side, args.arch.as_deref())?;
+    // A .profdata file cannot say that it is incomplete.
+    ensure!(
+        args.allow_incomplete
+            || problems
+                .iter()
+                .all(|problem| problem.severity != Severity::Incomplete),
+        "the data is incomplete; --allow-incomplete merges what there is"
+    );
     report::write_file(&args.output, |out| out.write_all(&indexed.to_bytes()))?;
     Ok(ExitCode::SUCCESS)
 }

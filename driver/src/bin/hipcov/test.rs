@@ -23,7 +23,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     args.report.check()?;
     clean::remove_data(&args.report.data)?;
     let status = args.run.execute(&args.report.data)?;
-    let verdict = hipcov::finish(args.report.report(args.run.command.first().map(Path::new)));
+    let program = args.run.command.first().map(Path::new);
+    if !status.success() && program.is_some_and(|program| which::which(program).is_err()) {
+        // It never started, and that has been said.
+        return Ok(run::exit_as(status));
+    }
+    let verdict = hipcov::finish(args.report.report(program));
     Ok(if status.success() {
         verdict
     } else {
