@@ -80,7 +80,7 @@ fn merge_refuses_incomplete_data_unless_asked() {
 
 #[test]
 fn a_command_that_does_not_exist_is_not_blamed_on_the_gpu() {
-    let output = PICK.try_run("hipcov test --data nothing -- ./absent");
+    let output = PICK.try_run("hipcov test --data unstarted -- ./absent");
     output.assert_status(127).assert_stderr_has("absent");
     assert_eq!(output.stderr.lines().count(), 1, "{output}");
 }

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use super::Stacks;
 
-const FORMAT: u32 = 1;
+const VERSION: u32 = 1;
 
 pub fn write(out: &mut dyn Write, stacks: &Stacks) -> io::Result<()> {
     let document = serde_json::json!({
-        "format": FORMAT,
+        "format": "hipcov-stack",
+        "version": VERSION,
         "kernels": stacks.kernels,
         "peaks": stacks.peaks(),
     });
