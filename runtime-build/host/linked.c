@@ -127,8 +127,11 @@ __attribute__((constructor(101))) static void start_module(void) {
   self.forked = note_parents_file;
   join();
   log_binary(*module.dlpi_name ? module.dlpi_name : "/proc/self/exe");
+  const char *preloads = getenv("LD_PRELOAD");
   if (hip.Free)
     log_once("hip", NULL);
+  if (hip.Free && !(preloads && strstr(preloads, "hipcov-emulator")))
+    log_once("native", NULL);
   leave();
   if (outlived_by_hip(&module))
     atexit(save_and_unregister);

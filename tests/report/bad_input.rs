@@ -66,6 +66,20 @@ fn runs_that_are_linked_or_repeated_are_named() {
 }
 
 #[test]
+fn a_process_that_lost_the_emulator_is_not_masked_by_another() {
+    PICK.run("cp -r left stranded; hipcov run --emulate --data stranded -- sh -c './pick l; LD_PRELOAD= ./pick r; true'");
+    let output = PICK.try_run("hipcov report --data stranded --fail-under-lines 1");
+    output
+        .assert_status(1)
+        .assert_stderr_has("ran without the emulator");
+    assert_eq!(
+        output.stderr.matches("./pick (process").count(),
+        1,
+        "{output}"
+    );
+}
+
+#[test]
 fn merge_refuses_incomplete_data_unless_asked() {
     let merge = "hipcov merge --data unmerged -o unmerged.profdata";
     PICK.try_run(&format!(

@@ -16,6 +16,8 @@ pub struct Process {
     pub binaries: Vec<PathBuf>,
     /// It started with the HIP runtime loaded, so it may have looked for a GPU.
     pub links_hip: bool,
+    /// It started with the HIP runtime, and without the emulator.
+    pub native: bool,
     /// The processor of each GPU. Empty if the GPU runtime never started.
     pub gpus: Vec<String>,
     /// A code object with counters was loaded on a GPU.
@@ -47,6 +49,7 @@ impl Process {
                     .binaries
                     .push(OsString::from_vec(field.bytes()).into()),
                 b"hip" => process.links_hip = true,
+                b"native" => process.native = true,
                 b"gpu" => process.gpus.push(field.text()),
                 b"loaded" => process.loaded_counters = true,
                 b"uncounted" => process.uncounted_kernels.push(field.text()),

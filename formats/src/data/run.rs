@@ -88,6 +88,14 @@ impl Run {
         }
     }
 
+    /// The processes that were to run on the emulator, lost it, and started no other GPU.
+    pub fn without_emulator(&self) -> impl Iterator<Item = &Process> {
+        let emulated = self.record.as_ref().is_some_and(|record| record.emulated);
+        self.processes
+            .iter()
+            .filter(move |process| emulated && process.native && process.gpus.is_empty())
+    }
+
     /// The test name for profiles whose tag gives none.
     pub fn name(&self) -> Option<&str> {
         self.record.as_ref()?.name.as_deref()

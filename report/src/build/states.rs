@@ -165,6 +165,14 @@ impl<'a> States<'a> {
         problems.extend(self.process_problems());
         if self.side != Some(Side::Host) {
             problems.extend(self.runs_without_device_profile());
+            let stranded = self.inputs.data.runs.iter().flat_map(Run::without_emulator);
+            let stranded =
+                stranded.filter(|process| self.loaders.role(process) == Role::HasDeviceCode);
+            problems.extend(stranded.map(|process| {
+                Problem::incomplete(format!(
+                    "{process} ran without the emulator, because something replaced LD_PRELOAD; add to that variable instead"
+                ))
+            }));
             problems.extend(
                 self.inputs
                     .sidecars
