@@ -46,7 +46,10 @@ fn every_compilers_own_tools_read_the_profiles() {
 
 #[test]
 fn single_byte_counters_start_afresh_in_each_test() {
-    for compiler in [Compiler::Clang19, Compiler::Clang21, Compiler::Clang23] {
+    for compiler in Compiler::ALL
+        .into_iter()
+        .filter(|c| *c != Compiler::Clang17)
+    {
         let project = with_decisions(compiler, "mode = \"hit\"");
         let ran = run_in(&project, Route::Preloaded, RUN_DECISIONS);
         assert_decisions(&ran, |count| count.min(1));
